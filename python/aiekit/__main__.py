@@ -1,0 +1,5 @@
+"""`python -m aiekit`."""
+
+from aiekit.cli import main
+
+main(prog_name="aiekit")

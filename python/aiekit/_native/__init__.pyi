@@ -1,0 +1,3 @@
+"""The Rust extension. Import `aiekit` instead."""
+
+__version__: str

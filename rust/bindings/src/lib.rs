@@ -1,0 +1,24 @@
+//! `aiekit._native`: converts arguments, releases the GIL and maps errors.
+
+use pyo3::prelude::*;
+
+type Fill = fn(&Bound<'_, PyModule>) -> PyResult<()>;
+
+/// Each area of the core is a submodule, with a stub of the same name.
+const SUBMODULES: &[(&str, Fill)] = &[];
+
+#[pymodule]
+fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    let py = module.py();
+    module.add("__version__", env!("CARGO_PKG_VERSION"))?;
+    let imported = py.import("sys")?.getattr("modules")?;
+    for &(name, fill) in SUBMODULES {
+        let path = format!("aiekit._native.{name}");
+        let submodule = PyModule::new(py, &path)?;
+        fill(&submodule)?;
+        module.add(name, &submodule)?;
+        // An extension is not a package, so `import` finds its submodules only here.
+        imported.set_item(path, submodule)?;
+    }
+    Ok(())
+}

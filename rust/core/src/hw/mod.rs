@@ -1,0 +1,1 @@
+//! Hardware facts. Each stands here once, with its source.

@@ -1,0 +1,3 @@
+//! Shuffle planning and TXN streams for AMD Ryzen AI NPUs, with no Python in it.
+
+pub mod hw;
