@@ -1,1 +1,5 @@
 //! Hardware facts. Each stands here once, with its source.
+
+pub mod device;
+pub mod dma;
+pub mod registers;
