@@ -1,11 +1,14 @@
 //! `aiekit._native`: converts arguments, releases the GIL and maps errors.
 
+mod device;
+mod txn;
+
 use pyo3::prelude::*;
 
 type Fill = fn(&Bound<'_, PyModule>) -> PyResult<()>;
 
 /// Each area of the core is a submodule, with a stub of the same name.
-const SUBMODULES: &[(&str, Fill)] = &[];
+const SUBMODULES: &[(&str, Fill)] = &[("device", device::fill), ("txn", txn::fill)];
 
 #[pymodule]
 fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
@@ -16,9 +19,11 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
         let path = format!("aiekit._native.{name}");
         let submodule = PyModule::new(py, &path)?;
         fill(&submodule)?;
+        submodule.delattr("__all__")?;
         module.add(name, &submodule)?;
         // An extension is not a package, so `import` finds its submodules only here.
         imported.set_item(path, submodule)?;
     }
-    Ok(())
+    // The stubs say what there is.
+    module.delattr("__all__")
 }

@@ -1,3 +1,4 @@
 //! Shuffle planning and TXN streams for AMD Ryzen AI NPUs, with no Python in it.
 
 pub mod hw;
+pub mod txn;

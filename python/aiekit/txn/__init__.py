@@ -1,0 +1,25 @@
+"""TXN streams (`insts.bin`): build them, read them, and find out what they do."""
+
+from aiekit._native.txn import BdPool
+from aiekit.txn import ops
+from aiekit.txn.builder import Builder
+from aiekit.txn.containers import assemble, load, load_packets
+from aiekit.txn.errors import DecodeError, EncodeError
+from aiekit.txn.header import DeviceInfo
+from aiekit.txn.packets import ControlPacket, ControlPackets
+from aiekit.txn.stream import Stream
+
+__all__ = [
+    "BdPool",
+    "Builder",
+    "ControlPacket",
+    "ControlPackets",
+    "DecodeError",
+    "DeviceInfo",
+    "EncodeError",
+    "Stream",
+    "assemble",
+    "load",
+    "load_packets",
+    "ops",
+]

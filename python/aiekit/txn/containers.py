@@ -1,0 +1,145 @@
+"""Reading streams and control packets from files: binary, hex text, aiebu ELF and full ELF."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import BinaryIO
+
+from aiekit import hw
+from aiekit._native import txn as _native
+from aiekit.errors import Error
+from aiekit.txn.errors import DecodeError
+from aiekit.txn.packets import ControlPackets
+from aiekit.txn.saving import StrPath
+from aiekit.txn.stream import Stream
+
+Source = StrPath | bytes | BinaryIO
+
+_CHUNK_BYTES = 1 << 20
+
+
+@dataclass(frozen=True)
+class Entry:
+    """A stream or a run of packets in a file. Only those of an ELF have names."""
+
+    file: str
+    section: str | None
+    sequence: str | None
+    holds_packets: bool
+    _content: _native.Stream | _native.Packets | Exception
+
+    @property
+    def name(self) -> str:
+        return f"{self.sequence} ({self.section})" if self.sequence else self.section or ""
+
+    def content(self) -> Stream | ControlPackets:
+        """A damaged section raises here, and leaves the others readable."""
+        if isinstance(self._content, Exception):
+            assert isinstance(self._content, DecodeError)
+            raise self._content.within(f"{self.file}: {self.section}")
+        return _wrapped(self._content)
+
+
+@dataclass(frozen=True)
+class File:
+    name: str
+    container: str
+    entries: Sequence[Entry]
+
+    def named(self, name: str | None) -> Sequence[Entry]:
+        """The entries with this section or sequence name; all of them for None."""
+        found = [each for each in self.entries if name in (None, each.section, each.sequence)]
+        if not found:
+            held = _names(self.entries) or "one stream, which has no name"
+            raise Error(f"{self.name} holds nothing named {name!r}; it holds {held}")
+        return found
+
+    def choose(self, name: str | None, *, packets: bool) -> Entry:
+        """The one stream, or the one run of packets, that `name` leaves."""
+        found = [each for each in self.named(name) if each.holds_packets == packets]
+        # An ELF's save and restore sequences are chosen only by name.
+        found = [each for each in found if not each.name.startswith(".preempt")] or found
+        wanted, other = ("control packets", "a TXN stream")[:: 1 if packets else -1]
+        if not found:
+            raise Error(f"{self.name}{f': {name}' if name else ''} holds {other}, not {wanted}")
+        if len(found) > 1:
+            raise Error(f"{self.name} holds several; choose one by name: {_names(found)}")
+        return found[0]
+
+
+def read(source: Source, *, device: str | None = None) -> File:
+    """Everything in a file. The container is told from the content, never from the name."""
+    family = None if device is None else hw.device(device).name
+    name, data = read_bytes(source)
+    try:
+        container, rows = _native.read(data, family)
+    except DecodeError as error:
+        raise error.within(name) from None
+    return File(name, container, [Entry(name, *row) for row in rows])
+
+
+def load(source: Source, *, name: str | None = None, device: str | None = None) -> Stream:
+    """Read a stream from a path, an open binary file or bytes, in any container.
+
+    `name` chooses among the streams of an ELF, by section or by runtime sequence. `device`, such
+    as `"npu2"`, overrides a header that lies; the bytes stay as they are.
+    """
+    stream = read(source, device=device).choose(name, packets=False).content()
+    assert isinstance(stream, Stream)
+    return stream
+
+
+def load_packets(source: Source, *, name: str | None = None) -> ControlPackets:
+    """Read control packets in any of their three framings. `name` is a section of an ELF."""
+    packets = read(source).choose(name, packets=True).content()
+    assert isinstance(packets, ControlPackets)
+    return packets
+
+
+def assemble(text: str | bytes) -> Stream | ControlPackets:
+    """The stream or the packets that `to_text` describes."""
+    data = text.encode(errors="replace") if isinstance(text, str) else text
+    return _wrapped(_native.assemble(data))
+
+
+def read_bytes(source: Source) -> tuple[str, bytes]:
+    """The name and the content of a file that is within the size limit."""
+    if isinstance(source, bytes | bytearray | memoryview):
+        return "<bytes>", bytes(source)
+    if not isinstance(source, str | os.PathLike):
+        name = _printable(getattr(source, "name", "<file>"))
+        return name, _read_within_limit(name, source, 0)
+    name = _printable(os.fspath(source))
+    try:
+        with Path(source).open("rb") as file:
+            return name, _read_within_limit(name, file, os.fstat(file.fileno()).st_size)
+    except OSError as error:
+        raise Error(f"cannot read {name}: {error.strerror}") from error
+
+
+def _read_within_limit(name: str, file: BinaryIO, size: int) -> bytes:
+    """`size` is 0 for a pipe, which may never end."""
+    chunks: list[bytes] = []
+    total = 0
+    while max(size, total) <= _native.MAX_BYTES:
+        chunk = file.read(max(size - total, _CHUNK_BYTES))
+        if not chunk:
+            return b"".join(chunks)
+        chunks.append(chunk)
+        total += len(chunk)
+    limit = _native.MAX_BYTES
+    raise DecodeError(f"{name}: the file is larger than the limit of {limit >> 30} GiB", limit)
+
+
+def _wrapped(content: _native.Stream | _native.Packets) -> Stream | ControlPackets:
+    return Stream(content) if isinstance(content, _native.Stream) else ControlPackets(content)
+
+
+def _names(entries: Sequence[Entry]) -> str:
+    return ", ".join(entry.name for entry in entries if entry.name)
+
+
+def _printable(name: object) -> str:
+    text = str(name)
+    return text if text.isprintable() else ascii(text)

@@ -1,0 +1,24 @@
+//! `aiekit._native.txn`.
+
+mod builder;
+mod convert;
+mod packets;
+mod pool;
+mod read;
+mod stream;
+
+use aiekit_core::txn::{MAX_BYTES, op};
+use pyo3::prelude::*;
+
+pub fn fill(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    module.add("MAX_BYTES", MAX_BYTES)?;
+    module.add("OPCODES", op::opcode::ALL.to_vec())?;
+    module.add("DEFAULT_INFO", convert::info_row(op::DeviceInfo::default()))?;
+    module.add_class::<builder::Builder>()?;
+    module.add_class::<packets::Packets>()?;
+    module.add_class::<pool::BdPool>()?;
+    module.add_class::<stream::Stream>()?;
+    module.add_function(wrap_pyfunction!(packets::encode_packets, module)?)?;
+    module.add_function(wrap_pyfunction!(read::read, module)?)?;
+    module.add_function(wrap_pyfunction!(read::assemble, module)?)
+}

@@ -1,0 +1,53 @@
+//! Files and text to streams and packets.
+
+use std::sync::Arc;
+
+use aiekit_core::txn::container::{self, Content, ReadError};
+use aiekit_core::txn::text;
+use pyo3::IntoPyObjectExt;
+use pyo3::prelude::*;
+
+use super::convert::{self, DecodeError, undecodable, unreadable};
+use super::packets::Packets;
+use super::stream::Stream;
+
+/// Section, sequence, whether it holds packets, and the content or why there is none.
+type EntryRow = (Option<String>, Option<String>, bool, Py<PyAny>);
+
+#[pyfunction]
+pub fn read(
+    py: Python<'_>,
+    file: &[u8],
+    device: Option<&str>,
+) -> PyResult<(&'static str, Vec<EntryRow>)> {
+    let device = device.map(convert::device).transpose()?;
+    let (container, entries) =
+        py.detach(|| container::read(file)).map_err(|error| match error {
+            ReadError::Decode(error) => undecodable(error),
+            ReadError::Text(error) => unreadable(error),
+            other => DecodeError::new_err(other.to_string()),
+        })?;
+    let rows = entries.into_iter().map(|mut entry| {
+        if let (Ok(Content::Stream(stream)), Some(device)) = (&mut entry.content, device) {
+            stream.assume(device);
+        }
+        let content = match entry.content {
+            Ok(content) => to_python(py, content)?,
+            Err(error) => undecodable(error).into_py_any(py)?,
+        };
+        Ok((entry.section, entry.sequence, entry.holds_packets, content))
+    });
+    Ok((container.name(), rows.collect::<PyResult<_>>()?))
+}
+
+#[pyfunction]
+pub fn assemble(py: Python<'_>, file: &[u8]) -> PyResult<Py<PyAny>> {
+    to_python(py, py.detach(|| text::parse(file)).map_err(unreadable)?)
+}
+
+fn to_python(py: Python<'_>, content: Content) -> PyResult<Py<PyAny>> {
+    match content {
+        Content::Stream(stream) => Stream::from(Arc::new(stream)).into_py_any(py),
+        Content::Packets(packets) => Packets(packets).into_py_any(py),
+    }
+}
