@@ -5,8 +5,21 @@ from types import ModuleType
 
 from aiekit._native import __version__
 from aiekit.errors import Error
+from aiekit.shuffle.gathers import Gather, estimate_llvm_cost
+from aiekit.shuffle.planner import Planner, plan, plan_many
+from aiekit.shuffle.plans import Plan, simulate
 
-__all__ = ["Error", "__version__"]
+__all__ = [
+    "Error",
+    "Gather",
+    "Plan",
+    "Planner",
+    "__version__",
+    "estimate_llvm_cost",
+    "plan",
+    "plan_many",
+    "simulate",
+]
 
 
 def __getattr__(name: str) -> ModuleType:

@@ -3,3 +3,7 @@
 
 class Error(Exception):
     """Anything that bad input can cause."""
+
+
+class ShuffleError(Error):
+    """A gather, a plan or a planning option is not valid."""

@@ -1,6 +1,7 @@
 //! `aiekit._native`: converts arguments, releases the GIL and maps errors.
 
 mod device;
+mod shuffle;
 mod txn;
 
 use pyo3::prelude::*;
@@ -8,7 +9,8 @@ use pyo3::prelude::*;
 type Fill = fn(&Bound<'_, PyModule>) -> PyResult<()>;
 
 /// Each area of the core is a submodule, with a stub of the same name.
-const SUBMODULES: &[(&str, Fill)] = &[("device", device::fill), ("txn", txn::fill)];
+const SUBMODULES: &[(&str, Fill)] =
+    &[("device", device::fill), ("shuffle", shuffle::fill), ("txn", txn::fill)];
 
 #[pymodule]
 fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {

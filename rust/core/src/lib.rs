@@ -1,4 +1,5 @@
 //! Shuffle planning and TXN streams for AMD Ryzen AI NPUs, with no Python in it.
 
 pub mod hw;
+pub mod shuffle;
 pub mod txn;

@@ -2,4 +2,5 @@
 
 pub mod device;
 pub mod dma;
+pub mod modes;
 pub mod registers;

@@ -1,0 +1,1 @@
+"""Static shuffles: gathers, their plans, and the planner. Import the names from `aiekit`."""

@@ -1,0 +1,30 @@
+"""The JSON that gathers and plans are stored as."""
+
+import json
+from collections.abc import Mapping
+from typing import Any, TypeAlias
+
+from aiekit.errors import ShuffleError
+
+FORMAT = 1
+Document: TypeAlias = str | bytes | Mapping[str, Any]
+
+
+def parse_object(document: Document, what: str) -> Mapping[str, Any]:
+    """A JSON object, given as text or already parsed."""
+    try:
+        if isinstance(document, str):
+            document = document.removeprefix("\ufeff")
+        fields = json.loads(document) if isinstance(document, str | bytes) else document
+    except (ValueError, RecursionError) as error:
+        raise ShuffleError(f"{what} is not valid JSON: {error}") from None
+    if not isinstance(fields, Mapping):
+        raise ShuffleError(f"{what} must be a JSON object, not {type(fields).__name__}")
+    return fields
+
+
+def format_object(fields: Mapping[str, Any]) -> str:
+    try:
+        return json.dumps(dict(fields), separators=(",", ":"))
+    except (TypeError, ValueError, RecursionError) as error:
+        raise ShuffleError(f"not JSON data: {error}") from None

@@ -1,0 +1,150 @@
+"""Finding plans: for one gather, for many at once, and for a module whose plans share constants."""
+
+import operator
+from collections.abc import Collection, Iterable
+from functools import lru_cache
+from typing import TYPE_CHECKING, Literal, TypeAlias
+
+from aiekit._native import shuffle as native
+from aiekit.errors import ShuffleError
+from aiekit.hw.modes import Target
+from aiekit.shuffle.gathers import Gather, Source, estimate_llvm_cost, require_gather
+from aiekit.shuffle.plans import Constant, Op, Plan, make_options
+
+if TYPE_CHECKING:
+    from numpy.typing import ArrayLike, DTypeLike
+
+Effort: TypeAlias = Literal["default", "max"]
+Ops: TypeAlias = Collection[Op] | str | None
+
+
+class Planner:
+    """Searches each gather once, and prefers the scalar constants of plans already used."""
+
+    def __init__(
+        self, target: Target = "aie2p", *, ops: Ops = None, effort: Effort = "default"
+    ) -> None:
+        self._options = make_options(target, ops, effort)
+        self._cache: dict[Gather, tuple[Plan, ...]] = {}
+        self._loaded: set[Constant] = set()
+
+    def candidates(self, gather: Gather) -> tuple[Plan, ...]:
+        """Plans, cheapest first. A longer one is listed only if it needs other constants.
+
+        With all ops there is always one; with fewer there may be none.
+        """
+        plans = self._cache.get(require_gather(gather))
+        if plans is None:
+            plans = self._cache[gather] = _search(gather, self._options)
+        return plans
+
+    def choose(self, gather: Gather) -> Plan | None:
+        """The best ranked candidate that is shorter than the estimate for LLVM, if any."""
+        estimate = estimate_llvm_cost(gather)
+        shorter = (
+            [plan for plan in self.candidates(gather) if plan.cost < estimate] if estimate else []
+        )
+        return min(shorter, key=self.rank, default=None)
+
+    def rank(self, plan: Plan) -> tuple[int, int, int]:
+        """What `choose` minimises: (instructions + new constants, new constants, instructions)."""
+        new = len(plan.constants - self._loaded)
+        return plan.cost + new, new, plan.cost
+
+    def note_used(self, plan: Plan) -> None:
+        """Record that the plan was emitted, so that its constants are free from now on."""
+        if not isinstance(plan, Plan):
+            raise ShuffleError(f"expected a Plan, not {type(plan).__name__}")
+        self._loaded |= plan.constants
+
+
+def plan(
+    gather: "Gather | ArrayLike",
+    *,
+    dtype: "DTypeLike | None" = None,
+    sources: Iterable[Source] | None = None,
+    target: Target = "aie2p",
+    ops: Ops = None,
+    effort: Effort = "default",
+) -> Plan:
+    """The shortest plan found for a `Gather`, or for an index array with its `dtype`."""
+    checked = _as_gather(gather, dtype, sources)
+    if ops is None and type(target) is str and type(effort) is str:
+        return _shortest_with_all_ops(checked, target, effort)
+    return _shortest(checked, make_options(target, ops, effort))
+
+
+def plan_many(
+    gathers: "Iterable[Gather | ArrayLike]",
+    jobs: int | None = None,
+    *,
+    dtype: "DTypeLike | None" = None,
+    sources: Iterable[Source] | None = None,
+    target: Target = "aie2p",
+    ops: Ops = None,
+    effort: Effort = "default",
+) -> list[Plan]:
+    """`plan` for each gather in order, on `jobs` threads (by default, one for each core)."""
+    options = make_options(target, ops, effort)
+    if not isinstance(gathers, Iterable):
+        raise ShuffleError(f"expected a list of gathers, not {type(gathers).__name__}")
+    sources = list(sources) if isinstance(sources, Iterable) else sources
+    checked = [_as_gather(gather, dtype, sources) for gather in gathers]
+    distinct = list(dict.fromkeys(checked))
+    answers = start_batch(options, jobs).plan([gather._native for gather in distinct])
+    shortest = {
+        gather: _first(_wrap(gather, options, answer), gather, options)
+        for gather, answer in zip(distinct, answers, strict=True)
+    }
+    return [shortest[gather] for gather in checked]
+
+
+def start_batch(options: native.Options, jobs: int | None) -> native.Batch:
+    try:
+        if jobs is None or operator.index(jobs) >= 1:
+            return native.Batch(options, jobs)
+    except (TypeError, OverflowError):
+        pass
+    raise ShuffleError(f"jobs must be a number of threads, 1 or more, not {jobs!r}")
+
+
+def _as_gather(
+    gather: "Gather | ArrayLike", dtype: "DTypeLike | None", sources: Iterable[Source] | None
+) -> Gather:
+    if isinstance(gather, Gather):
+        if dtype is not None or sources is not None:
+            raise ShuffleError("a Gather already has its dtype and sources")
+        return gather
+    if dtype is None:
+        raise ShuffleError('an index array needs the type of the data, such as dtype="u8"')
+    return Gather(gather, sources, dtype=dtype)
+
+
+@lru_cache(maxsize=4096)
+def _shortest_with_all_ops(gather: Gather, target: str, effort: str) -> Plan:
+    """Keeps the making of options off the path of a repeated call."""
+    return _shortest(gather, make_options(target, None, effort))
+
+
+@lru_cache(maxsize=4096)
+def _shortest(gather: Gather, options: native.Options) -> Plan:
+    return _first(_search(gather, options), gather, options)
+
+
+def _search(gather: Gather, options: native.Options) -> tuple[Plan, ...]:
+    return _wrap(gather, options, native.candidates(gather._native, options))
+
+
+def _wrap(
+    gather: Gather, options: native.Options, answer: tuple[list[native.Plan], int]
+) -> tuple[Plan, ...]:
+    found, lower_bound = answer
+    # Equal plans are equal whatever effort found them.
+    options = make_options(options.target, options.ops, "default")
+    return tuple(Plan(gather, lower_bound, steps, options) for steps in found)
+
+
+def _first(plans: tuple[Plan, ...], gather: Gather, options: native.Options) -> Plan:
+    if not plans:
+        raise ShuffleError(f"found no plan for {gather!r} with only these ops: {options.ops}")
+    return plans[0]

@@ -1,0 +1,160 @@
+//! Shuffles and shifts under one name: a *move* is a fixed map from `lhs:rhs` to the result.
+
+use std::array::from_fn;
+use std::sync::LazyLock;
+
+use super::want::{Map, bits, position_of};
+use crate::hw::modes::{Mode, REGISTER_BYTES, Target};
+use crate::shuffle::{Op, Ops};
+
+/// A mode by its number, or 64 plus a shift in bytes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Move(u8);
+
+pub const MOVE_COUNT: usize = 128;
+const FIRST_SHIFT: usize = 64;
+
+impl Move {
+    pub fn shuffle(mode: Mode) -> Move {
+        Move(mode.number())
+    }
+
+    pub fn shift(bytes: usize) -> Move {
+        Move((FIRST_SHIFT + bytes % REGISTER_BYTES) as u8)
+    }
+
+    pub fn from_index(index: usize) -> Move {
+        Move(index as u8)
+    }
+
+    pub fn index(self) -> usize {
+        self.0 as usize % MOVE_COUNT
+    }
+
+    pub fn mode(self) -> Option<Mode> {
+        Target::Aie2p.modes().nth(self.index())
+    }
+
+    pub fn shift_bytes(self) -> usize {
+        self.index() - FIRST_SHIFT
+    }
+}
+
+/// A set of moves. Each also stands for its scalar constant.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Moves {
+    pub modes: u64,
+    pub shifts: u64,
+}
+
+impl Moves {
+    /// Those that the ops allow and that keep lanes of `grain` bytes whole.
+    pub fn available(target: Target, ops: Ops, grain: usize) -> Moves {
+        let modes = target.modes().filter(|mode| !mode.is_copy() && mode.elem_bytes() >= grain);
+        Moves {
+            modes: if ops.has(Op::Shuffle) {
+                modes.fold(0, |set, mode| set | 1 << mode.number())
+            } else {
+                0
+            },
+            shifts: if ops.has(Op::Shift) { super::want::lane_starts(grain) & !1 } else { 0 },
+        }
+    }
+
+    pub fn of(one: Move) -> Moves {
+        let set = 1u128 << one.index();
+        Moves { modes: set as u64, shifts: (set >> FIRST_SHIFT) as u64 }
+    }
+
+    pub fn has(self, one: Move) -> bool {
+        !self.and(Moves::of(one)).is_empty()
+    }
+
+    pub fn and(self, other: Moves) -> Moves {
+        Moves { modes: self.modes & other.modes, shifts: self.shifts & other.shifts }
+    }
+
+    pub fn or(self, other: Moves) -> Moves {
+        Moves { modes: self.modes | other.modes, shifts: self.shifts | other.shifts }
+    }
+
+    pub fn without(self, other: Moves) -> Moves {
+        Moves { modes: self.modes & !other.modes, shifts: self.shifts & !other.shifts }
+    }
+
+    pub fn only_modes(self) -> Moves {
+        Moves { shifts: 0, ..self }
+    }
+
+    pub fn is_empty(self) -> bool {
+        self.modes | self.shifts == 0
+    }
+
+    pub fn len(self) -> usize {
+        (self.modes.count_ones() + self.shifts.count_ones()) as usize
+    }
+
+    pub fn iter(mut self) -> impl Iterator<Item = Move> + Clone {
+        std::iter::from_fn(move || {
+            let (set, base) = if self.modes != 0 {
+                (&mut self.modes, 0)
+            } else {
+                (&mut self.shifts, FIRST_SHIFT)
+            };
+            let index = bits(*set).next()?;
+            *set &= *set - 1;
+            Some(Move((base + index) as u8))
+        })
+    }
+
+    /// Each two-register transpose, as the set of its `_lo` and `_hi` modes.
+    pub fn transposes(self) -> impl Iterator<Item = Moves> {
+        self.iter().filter_map(|low| {
+            let high = low.mode()?.other_half().map(Move::shuffle).filter(|high| high.0 > low.0)?;
+            Some(Moves::of(low).or(Moves::of(high)))
+        })
+    }
+}
+
+pub struct Tables {
+    maps: [Map; MOVE_COUNT],
+    from_rhs: [u64; MOVE_COUNT],
+    /// By result position and operand position, the modes that join the two.
+    modes_between: Vec<[u64; REGISTER_BYTES]>,
+}
+
+pub static TABLES: LazyLock<Tables> = LazyLock::new(|| {
+    let maps: [Map; MOVE_COUNT] = from_fn(|index| match Move::from_index(index).mode() {
+        Some(mode) => *mode.bytes(),
+        None => from_fn(|position| (position + index % FIRST_SHIFT) as u8),
+    });
+    let from_rhs =
+        maps.map(|map| map.iter().rev().fold(0, |set, &from| set << 1 | u64::from(from) / 64));
+    let mut modes_between = vec![[0; REGISTER_BYTES]; REGISTER_BYTES];
+    for mode in Target::Aie2p.modes() {
+        for (position, &from) in mode.bytes().iter().enumerate() {
+            modes_between[position][position_of(from)] |= 1 << mode.number();
+        }
+    }
+    Tables { maps, from_rhs, modes_between }
+});
+
+impl Tables {
+    pub fn map(&self, one: Move) -> &Map {
+        &self.maps[one.index()]
+    }
+
+    /// The result positions that take from `rhs`.
+    pub fn rhs_lanes(&self, one: Move) -> u64 {
+        self.from_rhs[one.index()]
+    }
+
+    /// The moves that bring a byte at any of the positions `from` of an operand to `position`.
+    pub fn between(&self, position: usize, from: u64) -> Moves {
+        let row = &self.modes_between[position];
+        Moves {
+            modes: bits(from).fold(0, |set, at| set | row[at]),
+            shifts: from.rotate_right(position as u32),
+        }
+    }
+}

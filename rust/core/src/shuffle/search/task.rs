@@ -1,0 +1,109 @@
+//! A gather in the terms of the searches: registers and byte addresses.
+
+use super::moves::Moves;
+use super::want::{Address, Want, position_of, register_of};
+use crate::hw::modes::REGISTER_BYTES;
+use crate::shuffle::{Gather, Node, Op, Options};
+
+/// A register of the input: part of a vector source, or a scalar once it has been splat.
+#[derive(Clone, Copy)]
+pub struct Input {
+    pub node: Node,
+    pub first_label: usize,
+    /// The positions that some result asks for.
+    pub wanted: u64,
+}
+
+pub struct Task {
+    pub options: Options,
+    pub elem_bytes: usize,
+    /// Whether a lane of a vector source may be splat.
+    pub can_splat: bool,
+    pub inputs: Vec<Input>,
+    /// The inputs that are scalars and that some result asks for.
+    pub scalars: u64,
+    /// The result registers, byte by byte.
+    pub results: Vec<Want>,
+    /// The widest lanes that the gather moves whole.
+    pub grain: usize,
+}
+
+impl Task {
+    pub fn new(gather: &Gather, options: Options) -> Task {
+        let (elem_bytes, per_register) = (gather.elem_bytes(), gather.lanes_per_register());
+        let mut inputs = Vec::new();
+        let mut addresses: Vec<Address> = Vec::with_capacity(gather.labels());
+        for (index, source) in gather.sources().iter().enumerate() {
+            let first_label = addresses.len();
+            let start = inputs.len() * REGISTER_BYTES;
+            addresses
+                .extend((0..source.labels()).map(|lane| (start + lane * elem_bytes) as Address));
+            inputs.extend((0..source.labels().div_ceil(per_register)).map(|chunk| Input {
+                node: if source.splat {
+                    Node::Splat { label: first_label }
+                } else {
+                    Node::Source { source: index, chunk }
+                },
+                first_label: first_label + chunk * per_register,
+                wanted: 0,
+            }));
+        }
+        let mut results = vec![Want::NOTHING; gather.result_registers()];
+        for (want, labels) in results.iter_mut().zip(gather.target().chunks(per_register)) {
+            for (lane, &label) in labels.iter().enumerate().filter(|&(_, &label)| label >= 0) {
+                for byte in 0..elem_bytes {
+                    let address = addresses[label as usize] + byte as Address;
+                    want.put(lane * elem_bytes + byte, address);
+                    inputs[register_of(address)].wanted |= 1 << position_of(address);
+                }
+            }
+        }
+        let is_scalar =
+            |input: &Input| input.wanted != 0 && matches!(input.node, Node::Splat { .. });
+        let scalars =
+            inputs.iter().rev().fold(0, |set, input| set << 1 | u64::from(is_scalar(input)));
+        let can_splat = gather.can_splat() && options.ops.has(Op::Splat);
+        let mut task =
+            Task { options, elem_bytes, can_splat, inputs, scalars, results, grain: elem_bytes };
+        while task.grain < REGISTER_BYTES / 2
+            && task.results.iter().all(|want| task.coarsen(want, task.grain * 2).is_some())
+        {
+            task.grain *= 2;
+        }
+        task
+    }
+
+    pub fn is_scalar(&self, address: Address) -> bool {
+        self.scalars >> register_of(address) & 1 == 1
+    }
+
+    pub fn allows(&self, op: Op) -> bool {
+        self.options.ops.has(op)
+    }
+
+    pub fn moves(&self, grain: usize) -> Moves {
+        Moves::available(self.options.target, self.options.ops, grain)
+    }
+
+    /// The result registers as lanes of `grain` bytes, which must not exceed the task's grain.
+    pub fn results_at(&self, grain: usize) -> Vec<Want> {
+        self.results
+            .iter()
+            .map(|want| self.coarsen(want, grain).expect("a lane moves whole"))
+            .collect()
+    }
+
+    fn coarsen(&self, want: &Want, grain: usize) -> Option<Want> {
+        let mut coarse = Want::NOTHING;
+        for (position, address) in want.entries() {
+            let period = if self.is_scalar(address) { grain.min(self.elem_bytes) } else { grain };
+            let offset = position & (period - 1);
+            if address as usize & (period - 1) != offset
+                || !coarse.put(position & !(grain - 1), address - offset as Address)
+            {
+                return None;
+            }
+        }
+        Some(coarse)
+    }
+}
