@@ -1,6 +1,8 @@
 """Fixtures for every area: the corpus, the command line, and seeded property tests."""
 
 import os
+import re
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -51,5 +53,50 @@ def cli():
         assert "Traceback" not in done.stderr, done.stderr
         assert "panicked" not in done.stderr, done.stderr
         return done
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def llvm_tool(missing):
+    """Finds a tool of LLVM 22, such as `mlir-opt` or `FileCheck`, under Debian's names."""
+
+    def find(name):
+        found = shutil.which(name, path="/usr/lib/llvm-22/bin") or shutil.which(f"{name}-22")
+        if not found:
+            missing(f"{name} 22 is not installed (Debian: mlir-22-tools and llvm-22-tools)")
+        return Path(found).resolve()
+
+    return find
+
+
+@pytest.fixture
+def run_lit(llvm_tool, tmp_path):
+    """Runs a file's RUN lines under lit, with aiekit standing in for upstream's tools.
+
+    The file is copied into `tmp_path`, where a test may put other files first. `edits` maps old
+    text to new, and `skip` maps a piece of a RUN line to the reason for leaving that line out.
+    """
+
+    def run(path, *, edits=None, skip=None):
+        text = Path(path).read_text(encoding="utf-8")
+        for old, new in (edits or {}).items():
+            assert old in text, f"nothing to edit: {old}"
+            text = text.replace(old, new)
+        for piece in skip or {}:
+            text, count = re.subn(f"RUN:(?=.*{re.escape(piece)})", "SKIPPED:", text)
+            assert count, f"no RUN line to skip: {piece}"
+        copy = tmp_path / Path(path).name
+        copy.write_text(text, encoding="utf-8")
+        shutil.copy(Path(__file__).with_name("lit.cfg"), tmp_path)
+        tools = f"--param=tools={llvm_tool('FileCheck').parent}"
+        done = subprocess.run(
+            [sys.executable, "-c", "import lit.main; lit.main.main()", "-v", "-j1", tools, copy],
+            capture_output=True,
+            text=True,
+            check=False,
+        )
+        assert done.returncode == 0, done.stdout + done.stderr
+        assert "Traceback" not in done.stdout
 
     return run

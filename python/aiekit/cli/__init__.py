@@ -7,6 +7,7 @@ import sys
 import click
 
 from aiekit import Error, __version__
+from aiekit.errors import MlirError
 
 _COMMANDS = ("plan", "modes", "txn", "opt", "translate", "compile")
 _INTERRUPTED = 130
@@ -29,6 +30,9 @@ class _Commands(click.Group):
             result = super().invoke(ctx)
             sys.stdout.flush()
             return result
+        except MlirError as error:
+            click.echo(error, err=True)
+            ctx.exit(1)
         except Error as error:
             click.echo(f"error: {error}", err=True)
             ctx.exit(1)

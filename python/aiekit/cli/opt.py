@@ -1,0 +1,88 @@
+"""`aiekit opt`."""
+
+import sys
+from collections.abc import Iterator
+from functools import partial
+
+import click
+
+from aiekit import driver, files
+from aiekit.cli.llvm_flags import LlvmCommand
+from aiekit.ir.source import Source
+from aiekit.passes import PASSES
+from aiekit.passes.pipeline import PipelineError, option_types, parse_request, pass_class
+
+# Upstream's flags that ask for what we always do.
+_NO_EFFECT = ("allow-unregistered-dialect", "mlir-disable-threading", "verify-each")
+
+
+class _Command(LlvmCommand):
+    """Takes any other flag for a pass, and keeps the passes in order."""
+
+    def other_word(self, word: str, rest: Iterator[str], ctx: click.Context) -> list[str]:
+        name = word.lstrip("-").partition("=")[0]
+        if not word.startswith("-") or not name:
+            return [word]
+        if name not in _NO_EFFECT:
+            ctx.meta.setdefault("passes", []).append(word)
+        return []
+
+    def format_epilog(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        rows = []
+        for name in PASSES:
+            cls = pass_class(name)
+            options = f" Options: {', '.join(option_types(cls))}." if option_types(cls) else ""
+            rows.append((f"--{name}", (cls.__doc__ or "").partition("\n")[0] + options))
+        with formatter.section("Passes"):
+            formatter.write_dl(rows or [("", "")])
+
+
+@click.command("opt", cls=_Command)
+@click.argument("file", default="-")
+@click.option("-o", "output", default="-", metavar="FILE", help="Write here instead of stdout.")
+@click.option(
+    "-p",
+    "--pass-pipeline",
+    metavar="TEXT",
+    help="Passes as in 'builtin.module(first{a=1},second)'.",
+)
+@click.option("--split-input-file", is_flag=True, help="Take each part between '// -----' alone.")
+@click.option("--verify-diagnostics", is_flag=True, help="Check the expected-error comments.")
+@click.option("--mlir-print-op-generic", "generic", is_flag=True, help="Print the generic form.")
+@click.option("--mlir-print-debuginfo", "debuginfo", is_flag=True, help="Print locations.")
+@click.pass_context
+def command(
+    ctx: click.Context, /, file: str, output: str, pass_pipeline: str | None, **options: bool
+) -> None:
+    """Read MLIR, run passes and write MLIR, like aie-opt and circt-opt.
+
+    FILE defaults to standard input. Flags take one dash or two. Passes run in the order given,
+    each with its options in one argument.
+
+    \b
+    Example:
+      aiekit opt --aie-expand-load-pdi="inline-config=true" design.mlir -o expanded.mlir
+    """
+    passes = ctx.meta.get("passes", [])
+    if pass_pipeline is not None:
+        if passes:
+            raise click.UsageError("--pass-pipeline cannot be used together with pass flags")
+        passes = [f"--pass-pipeline={pass_pipeline}"]
+    try:
+        for request in passes:  # before waiting for input
+            parse_request(request)
+    except PipelineError as error:
+        raise click.UsageError(str(error)) from None
+    source = Source.read(file)
+    result = driver.opt(
+        source.text,
+        passes,
+        filename=source.name,
+        on_warning=partial(click.echo, err=True),
+        **options,
+    ).encode(errors="surrogateescape")
+    if output == "-":
+        sys.stdout.buffer.write(result)
+    else:
+        with files.replacing(output) as stream:
+            stream.write(result)

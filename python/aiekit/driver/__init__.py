@@ -1,0 +1,6 @@
+"""The MLIR commands as functions: text in, and text or a stream out."""
+
+from aiekit.driver.optimizer import opt
+from aiekit.errors import MlirError
+
+__all__ = ["MlirError", "opt"]

@@ -1,0 +1,295 @@
+"""The scf dialect."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Self
+
+from xdsl.dialects.builtin import (
+    i1,
+)
+from xdsl.ir import (
+    Attribute,
+    Region,
+    SSAValue,
+)
+
+from aiekit.ir import kinds
+from aiekit.ir.attributes import INDEX, UNIT
+from aiekit.ir.fields import (
+    flag,
+    like,
+    operand,
+    operands,
+    prop,
+    region,
+    regions,
+    results,
+)
+from aiekit.ir.op import Op, define
+from aiekit.ir.template import Draft
+from aiekit.ir.type_rules import (
+    INTEGER,
+)
+
+if TYPE_CHECKING:
+    from aiekit.ir.parser import Argument, Parser, Use
+    from aiekit.ir.printer import Printer
+    from aiekit.ir.symbols import Symbols
+
+
+class Yield(Op):
+    name = "scf.yield"
+    syntax = "attr-dict` $values : type($values)`"
+    is_terminator = True
+    parents = ("scf.execute_region", "scf.for", "scf.if", "scf.index_switch", "scf.while")
+    values = operands()
+
+
+def parse_arrow(parser: Parser) -> Sequence[Attribute]:
+    """An optional `-> types`."""
+    return parser.parse_result_types() if parser.accept("->") else []
+
+
+def parse_assignments(parser: Parser) -> tuple[list[Argument], list[Use]]:
+    """`(%a = %x, %b = %y)`. The arguments' types come later: see `give_types`."""
+
+    def assignment() -> tuple[Argument, Use]:
+        argument = parser.argument(INDEX)
+        parser.require("=")
+        return argument, parser.use()
+
+    pairs = parser.enclosed("()", assignment)
+    return [argument for argument, _ in pairs], [use for _, use in pairs]
+
+
+def give_types(parser: Parser, arguments: Sequence[Argument], types: Sequence[Attribute]) -> None:
+    if len(arguments) != len(types):
+        parser.fail("mismatch in number of loop-carried values and defined values")
+    for argument, type in zip(arguments, types, strict=True):
+        argument.type = type
+
+
+def assignments(printer: Printer, arguments: Sequence[SSAValue], values: Sequence[SSAValue]) -> str:
+    pairs = zip(map(printer.value, arguments), map(printer.value, values), strict=True)
+    return f"({', '.join(map(' = '.join, pairs))})"
+
+
+def check_block(
+    op: Op, body: Region, takes: Sequence[Attribute], yields: Sequence[Attribute] | None
+) -> None:
+    """The region must be one block, with these arguments, whose terminator has these operands."""
+    block = body.first_block
+    if block is None or block.next_block or tuple(block.arg_types) != tuple(takes):
+        raise op.error(f"needs a region of one block with {len(takes)} arguments of matching types")
+    if yields is not None and block.last_op and tuple(block.last_op.operand_types) != tuple(yields):
+        raise op.error(f"must yield {len(yields)} values of matching types")
+
+
+class For(Op):
+    name = "scf.for"
+    lower_bound = operand(INTEGER)
+    upper_bound = operand(like("lower_bound"))
+    step = operand(like("lower_bound"))
+    init_args = operands()
+    outputs = results(like("init_args"))
+    unsigned = flag(key="unsignedCmp")
+    body = region(Yield.name)
+
+    @classmethod
+    def parse(cls, parser: Parser) -> Self:  # type: ignore[override]
+        draft = Draft()
+        if parser.accept("unsigned"):
+            draft.properties["unsignedCmp"] = UNIT
+        counter, carried = parser.argument(INDEX), list["Argument"]()
+        for keyword, field in (("=", "lower_bound"), ("to", "upper_bound"), ("step", "step")):
+            parser.require(keyword)
+            draft.operands[field] = [parser.use()]
+        if parser.accept("iter_args"):
+            carried, draft.operands["init_args"] = parse_assignments(parser)
+        draft.types["init_args"] = parse_arrow(parser)
+        give_types(parser, carried, draft.types["init_args"])
+        counter.type = parser.parse_type() if parser.accept(":") else INDEX
+        draft.types["lower_bound"] = [counter.type]
+        draft.parts["body"] = [parser.region([counter, *carried], Yield.name)]
+        draft.attributes = parser.dictionary()
+        return cls.from_draft(parser, draft)
+
+    def print(self, printer: Printer) -> None:  # type: ignore[override]
+        counter, *carried = self.body.block.args
+        start, stop, step = map(printer.value, (self.lower_bound, self.upper_bound, self.step))
+        printer.write(" unsigned" * self.unsigned)
+        printer.write(f" {printer.value(counter)} = {start} to {stop} step {step}")
+        if carried:
+            printer.write(f" iter_args{assignments(printer, carried, self.init_args)}")
+            printer.write(f" -> ({printer.types(carried)})")
+        printer.write(" " if counter.type == INDEX else f"  : {printer.text(counter.type)} ")
+        printer.region(self.body, arguments=False, ends_with=Yield.name)
+        printer.attributes(self.unspoken("unsignedCmp"))
+
+    def check(self, symbols: Symbols) -> None:
+        check_block(self, self.body, [self.step.type, *self.result_types], self.result_types)
+
+
+class If(Op):
+    name = "scf.if"
+    syntax = "$condition@outputs $then_region` else $else_region` attr-dict"
+    condition = operand(i1)
+    outputs = results()
+    then_region = region(Yield.name)
+    else_region = region(Yield.name)
+
+    @classmethod
+    def parse_outputs(cls, parser: Parser, draft: Draft) -> None:
+        draft.types["outputs"] = parse_arrow(parser)
+
+    def print_outputs(self, printer: Printer) -> None:
+        printer.write(f" -> ({printer.types(self.results)})" if self.results else "")
+
+    def check(self, symbols: Symbols) -> None:
+        if self.results and not self.else_region.blocks:
+            raise self.error("must have an else block if defining values")
+        for body in self.regions if self.else_region.blocks else [self.then_region]:
+            check_block(self, body, (), self.result_types)
+
+
+class Condition(Op):
+    name = "scf.condition"
+    syntax = "($condition) attr-dict` $values : type($values)`"
+    is_terminator = True
+    parents = ("scf.while",)
+    condition = operand(i1)
+    values = operands()
+
+
+class While(Op):
+    name = "scf.while"
+    inits = operands()
+    outputs = results()
+    before = region()
+    after = region()
+
+    @classmethod
+    def parse(cls, parser: Parser) -> Self:  # type: ignore[override]
+        draft, carried = Draft(), list["Argument"]()
+        if parser.token.text == "(":
+            carried, draft.operands["inits"] = parse_assignments(parser)
+        parser.require(":")
+        type = parser.parse_function_type()
+        give_types(parser, carried, type.inputs.data)
+        draft.types.update(inits=type.inputs.data, outputs=type.outputs.data)
+        draft.parts["before"] = [parser.region(carried)]
+        parser.require("do")
+        draft.parts["after"] = [parser.region()]
+        draft.attributes = parser.dictionary(keyword=True)
+        return cls.from_draft(parser, draft)
+
+    def print(self, printer: Printer) -> None:  # type: ignore[override]
+        if self.inits:
+            printer.write(" " + assignments(printer, self.before.block.args, self.inits))
+        printer.write(f" : {printer.signature(self.operand_types, self.result_types)} ")
+        printer.region(self.before, arguments=False)
+        printer.write(" do ")
+        printer.region(self.after)
+        printer.attributes(self.unspoken(), keyword=True)
+
+    def check(self, symbols: Symbols) -> None:
+        check_block(self, self.before, self.operand_types, [i1, *self.result_types])
+        check_block(self, self.after, self.result_types, self.operand_types)
+
+
+class WithArrow(Op):
+    outputs = results()
+
+    @classmethod
+    def parse_outputs(cls, parser: Parser, draft: Draft) -> None:
+        draft.types["outputs"] = parse_arrow(parser)
+
+    def print_outputs(self, printer: Printer) -> None:
+        printer.write(f" -> {printer.result_types(self.result_types)}" if self.results else "")
+
+
+define(
+    "scf.execute_region",
+    "@outputs` no_inline$no_inline` $body attr-dict",
+    WithArrow,
+    no_inline=flag(),
+    body=region(),
+)
+
+
+class IndexSwitch(WithArrow):
+    name = "scf.index_switch"
+    syntax = "$selector attr-dict@outputs @cases"
+    spoken_by_pieces = ("cases",)
+    selector = operand(INDEX)
+    cases = prop(kinds.I64_ARRAY)
+    default = region(Yield.name)
+    bodies = regions(Yield.name)
+
+    @classmethod
+    def parse_cases(cls, parser: Parser, draft: Draft) -> None:
+        values, bodies = [], []
+        while parser.accept("case"):
+            values.append(parser.integer())
+            bodies.append(parser.region(ends_with=Yield.name))
+        parser.require("default")
+        draft.parts.update(bodies=bodies, default=[parser.region(ends_with=Yield.name)])
+        draft.properties["cases"] = kinds.I64_ARRAY.encode(values)
+
+    def print_cases(self, printer: Printer) -> None:
+        for value, body in zip(self.cases, self.bodies, strict=True):
+            printer.break_line()
+            printer.write(f"case {value} ")
+            printer.region(body)
+        printer.break_line()
+        printer.write("default ")
+        printer.region(self.default, ends_with=Yield.name)
+
+    def check(self, symbols: Symbols) -> None:
+        if not len(self.cases) == len(set(self.cases)) == len(self.bodies):
+            raise self.error("needs one region for each case, and no case twice")
+        for body in self.regions:
+            check_block(self, body, (), self.result_types)
+
+
+define(
+    "scf.reduce",
+    "`($values : type($values))`` $reductions` attr-dict",
+    values=operands(),
+    reductions=regions(),
+    is_terminator=True,
+)
+define("scf.reduce.return", "$value attr-dict : type($value)", value=operand(), is_terminator=True)
+
+
+class Parallel(WithArrow):
+    name = "scf.parallel"
+    syntax = (
+        " (@counters) = ($lower_bounds) to ($upper_bounds) step ($steps)` init ($inits)`@outputs"
+        " @body attr-dict"
+    )
+    lower_bounds = operands(INDEX)
+    upper_bounds = operands(INDEX)
+    steps = operands(INDEX)
+    inits = operands(like("outputs"))
+    body = region("scf.reduce")
+
+    @classmethod
+    def parse_counters(cls, parser: Parser, draft: Draft) -> None:
+        draft.parts["counters"] = parser.separated(lambda: parser.argument(INDEX))
+
+    def print_counters(self, printer: Printer) -> None:
+        printer.write(printer.values(self.body.block.args))
+
+    @classmethod
+    def parse_body(cls, parser: Parser, draft: Draft) -> None:
+        draft.parts["body"] = [parser.region(draft.parts["counters"], "scf.reduce")]
+
+    def print_body(self, printer: Printer) -> None:
+        printer.region(self.body, arguments=False)
+
+    def check(self, symbols: Symbols) -> None:
+        if not len(self.lower_bounds) == len(self.upper_bounds) == len(self.steps) > 0:
+            raise self.error("needs as many bounds as steps, and at least one")
+        check_block(self, self.body, [INDEX] * len(self.steps), self.result_types)

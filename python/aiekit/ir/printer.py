@@ -1,0 +1,157 @@
+"""Writing ops, regions and whole files in the layout of MLIR's own printer."""
+
+from collections.abc import Iterable, Mapping
+
+from xdsl.dialects.builtin import LocationAttr
+from xdsl.ir import Attribute, Block, BlockArgument, Operation, Region, SSAValue
+
+from aiekit.ir.attribute_printer import AttributePrinter
+from aiekit.ir.dialects.builtin import Module
+from aiekit.ir.lexer import quote
+from aiekit.ir.location_aliases import Alias, LocationAliases
+from aiekit.ir.naming import Names
+from aiekit.ir.op import Op
+
+
+def print_module(module: Module, *, generic: bool = False, debuginfo: bool = False) -> str:
+    """The text of a verified module."""
+    return Printer(module, generic=generic, debuginfo=debuginfo).file()
+
+
+class Printer(AttributePrinter):
+    """What an op's `print` works with: `write` adds text, and the other methods supply it."""
+
+    def __init__(self, module: Module, *, generic: bool, debuginfo: bool) -> None:
+        super().__init__()
+        self._module = module
+        self._generic = generic
+        self._debuginfo = debuginfo
+        self._names = Names(module, generic)
+        self._default_dialect = "builtin"
+        self._aliases = LocationAliases()
+        self._alias_slots: list[tuple[int, Alias]] = []
+        self._defining_aliases = False
+
+    def file(self) -> str:
+        self.print_op(self._module)
+        self.write("\n")
+        head: list[str] = []
+        aliases = self._aliases.named()
+        self._defining_aliases = True
+        for alias in aliases:
+            line = f"{alias.name} = loc({self.location(alias.location)})\n"
+            (head if alias.leading else self.pieces).append(line)
+        for index, alias in self._alias_slots:
+            self.pieces[index] = f" loc({alias.name})"
+        return "".join([*head, *self.pieces, self._module.resources])
+
+    def inner_location(self, location: LocationAttr) -> str:
+        if self._defining_aliases:
+            return self._aliases.add(location).name
+        return self.location(location)
+
+    def value(self, value: SSAValue) -> str:
+        return self._names.values[id(value)]
+
+    def values(self, values: Iterable[SSAValue]) -> str:
+        names = self._names.values
+        return ", ".join([names[id(value)] for value in values])
+
+    def types(self, values: Iterable[SSAValue]) -> str:
+        return ", ".join([self.text(value.type) for value in values])
+
+    def label(self, block: Block) -> str:
+        return self._names.blocks[id(block)]
+
+    def argument(
+        self, argument: BlockArgument, attributes: Mapping[str, Attribute] | None = None
+    ) -> str:
+        """`%name: type {attributes} loc(...)`."""
+        text = f"{self.value(argument)}: {self.text(argument.type)}"
+        if attributes:
+            text += " " + self.dictionary(attributes)
+        if self._debuginfo:
+            self._aliases.add(argument.location, leading=True)
+            text += " " + self.text(argument.location)
+        return text
+
+    def attributes(self, entries: Mapping[str, Attribute], *, keyword: bool = False) -> None:
+        """Write ` {...}` or ` attributes {...}`, unless there are no entries."""
+        if entries:
+            self.write((" attributes " if keyword else " ") + self.dictionary(entries))
+
+    def break_line(self) -> None:
+        self.write("\n" + "  " * self._indent)
+
+    def region(
+        self,
+        region: Region,
+        *,
+        arguments: bool = True,
+        ends_with: str | None = None,
+        empty_entry: bool = False,
+    ) -> None:
+        """Write `{ ... }`. Pass `arguments=False` if the op's syntax has shown them."""
+        self.write("{")
+        for block in region.blocks:
+            entry = block is region.first_block
+            if not entry or (arguments and block.args) or (empty_entry and block.is_empty):
+                self._block_header(block)
+            hidden = block.last_op if _is_implicit(block.last_op, ends_with) else None
+            self._indent += 1
+            margin = "\n" + "  " * self._indent
+            for op in block.ops:
+                if op is not hidden:
+                    self.write(margin)
+                    self.print_op(op)
+            self._indent -= 1
+        self.break_line()
+        self.write("}")
+
+    def _block_header(self, block: Block) -> None:
+        self.break_line()
+        arguments = f"({', '.join(map(self.argument, block.args))})" if block.args else ""
+        self.write(f"{self.label(block)}{arguments}:")
+        labels = sorted(map(self.label, block.predecessors()), key=lambda label: int(label[3:]))
+        if labels:
+            count = f"{len(labels)} preds" if len(labels) > 1 else "pred"
+            self.write(f"  // {count}: {', '.join(labels)}")
+        elif block.prev_block is not None:
+            self.write("  // no predecessors")
+
+    def print_op(self, op: Operation) -> None:
+        assert isinstance(op, Op)
+        alias = self._aliases.add(op.location) if self._debuginfo else None
+        if op.results:
+            self.write(self._names.definitions[id(op)] + " = ")
+        outer, self._default_dialect = self._default_dialect, op.default_dialect
+        if self._generic or not (op.has_syntax() and op.fits_syntax()):
+            self._generic_op(op)
+        else:
+            dialect, _, short = op.name.partition(".")
+            self.write(short if dialect == outer and "." not in short else op.name)
+            op.print(self)
+        self._default_dialect = outer
+        if alias:
+            self._alias_slots.append((len(self.pieces), alias))
+            self.write("")
+
+    def _generic_op(self, op: Op) -> None:
+        self.write(f"{quote(op.name)}({self.values(op._operands)})")
+        if op._successors:
+            self.write(f"[{', '.join(map(self.label, op._successors))}]")
+        if op.properties:
+            self.write(f" <{self.dictionary(op.properties)}>")
+        for index, region in enumerate(op.regions):
+            self.write(", " if index else " (")
+            self.region(region, empty_entry=True)
+        if op.regions:
+            self.write(")")
+        self.attributes(op.attributes)
+        self.write(" : " + self.signature(op.operand_types, op.result_types))
+
+
+def _is_implicit(op: Operation | None, name: str | None) -> bool:
+    return (
+        op is not None and op.name == name and not (op.attributes or op.properties or op.operands)
+    )
