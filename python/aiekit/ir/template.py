@@ -289,7 +289,7 @@ class Template:
         self._cls = cls
         self._spoken = list(cls.spoken_by_pieces)
         self.paired: list[_Mixed | _Either] = []
-        bare = cls.syntax.startswith(("(", "<", "`", "@", " ", "attr-dict"))
+        bare = cls.syntax.startswith(("(", "[", "<", "`", "@", " ", "attr-dict"))
         self._elements = self._compile(cls.syntax if bare else " " + cls.syntax)
 
     def _compile(self, syntax: str) -> list[_Element]:
