@@ -13,7 +13,7 @@ DIALECTS = {
     "handshake": ("handshake", "handshake_memory"),
     "index": ("index",),
     "math": ("math",),
-    "memref": ("memref",),
+    "memref": ("memref", "memref_dma"),
     "ptr": ("ptr",),
     "scf": ("scf",),
     "ub": ("ub",),
