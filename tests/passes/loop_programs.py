@@ -126,9 +126,8 @@ class Program:
         rng = self._rng
         lanes = rng.choice([1, 2, 4]) if buffer.sound else 1
         vector, bits = f"vector<{lanes}x{buffer.element}>", f"vector<{lanes}x{buffer.bits}>"
-        # LLVM 22 crashes on a nontemporal store of an i48.
-        hint = " {nontemporal = true}" if buffer.sound else " {tag}"
-        attributes = rng.choice(["", "", hint, " {alignment = 1}"])
+        # Not `nontemporal`: LLVM 22's x86 back end crashes on some such one-lane accesses.
+        attributes = rng.choice(["", "", " {tag}", " {alignment = 1}"])
         place = f"{base or buffer.name}[{index}]{attributes} : {buffer.type}, {vector}"
         value = self._fresh()
         lines = [f"{value} = vector.load {place}"]

@@ -56,6 +56,7 @@ def test_random_graphs_read_and_print_as_in_circt(circt):
         "handshake.func @f(none) -> ((i32) -> i32)",
         CALLEE + ESI.format("i32"),
         CALLEE + ESI.format("i32, FIFO"),
+        around("%j = join %n {control = true, tag} : none"),
         around("%e = pack : tuple<>\nunpack %e : tuple<>"),
         around("%k = constant %n {value = 1.5 : f32} : f32"),
         around("%k = constant %n {value = true} : i1"),
@@ -76,7 +77,6 @@ def test_rare_spellings_print_as_in_circt(circt, text):
     [
         around('%s = "handshake.source"() : () -> i32'),
         around('%j = "handshake.join"() : () -> none'),
-        around("%j = join %n {control = true} : none"),
         around('%l:2 = "handshake.load"(%i, %a, %n) {tag} : (index, i32, none) -> (i32, index)'),
         around('%l:2 = "handshake.store"(%i, %a, %n) : (index, i32, none) -> (i32, i8)'),
         '"handshake.func"() <{function_type = () -> (), sym_name = "f"}> ({}) : () -> ()',

@@ -367,7 +367,15 @@ class _Waiting(Unit):
         return bool(self.operands) and super().fits_syntax()
 
 
-define("handshake.join", None, _Waiting, result=result(CONTROL))
+class Join(_Waiting):
+    name = "handshake.join"
+    result = result(CONTROL)
+
+    def unspoken(self, *spoken: str) -> dict[str, Attribute]:
+        # Older files mark joins as `control`. They all are, and CIRCT's syntax leaves it out.
+        return {key: value for key, value in super().unspoken(*spoken).items() if key != "control"}
+
+
 define("handshake.sync", None, _Waiting, outputs=results(like("data")))
 
 _TUPLE = Constraint("a tuple", lambda type: isinstance(type, TupleType))
