@@ -9,6 +9,7 @@ from aiekit._native import device as _native
 QUEUE_DEPTH = _native.QUEUE_DEPTH
 CHANNEL_RESET = _native.CHANNEL_RESET
 """The mask of the reset bit in a channel's control register. Shim channels have none."""
+MAX_LOCK_VALUE = 63
 DIRECTIONS = ("S2MM", "MM2S")
 """In the order of their numbers."""
 
