@@ -1,6 +1,7 @@
 """The MLIR commands as functions: text in, and text or a stream out."""
 
 from aiekit.driver.optimizer import opt
+from aiekit.driver.translator import translate
 from aiekit.errors import MlirError
 
-__all__ = ["MlirError", "opt"]
+__all__ = ["MlirError", "opt", "translate"]

@@ -1,0 +1,77 @@
+"""What `translate` and `compile` share: their options, and how they write their files."""
+
+import sys
+from collections.abc import Callable, Mapping
+from contextlib import ExitStack
+from pathlib import Path
+from typing import TypeVar, get_args
+
+import click
+import numpy as np
+
+from aiekit import files, txn
+from aiekit.config.configuration import WriteOrder
+
+Command = TypeVar("Command", bound=Callable[..., None])
+
+_OPTIONS = (
+    click.option("--aie-device-name", "device", metavar="NAME", help="The device. [default: main]"),
+    click.option(
+        "--aie-sequence-name",
+        "sequence",
+        metavar="NAME",
+        help="The runtime sequence. [default: the device's first]",
+    ),
+    click.option(
+        "--write-order",
+        type=click.Choice(get_args(WriteOrder)),
+        default="switches-first",
+        show_default=True,
+        help="What a configuration sets up first; mlir-aie of August 2026 has dmas-first.",
+    ),
+    click.option(
+        "--elf-dir", metavar="DIR", help="Where a relative elf_file is. [default: beside FILE]"
+    ),
+)
+
+
+def sequence_options(command: Command) -> Command:
+    for option in reversed(_OPTIONS):
+        command = option(command)
+    return command
+
+
+def refuse_clashes(source: str, *outputs: str | None) -> None:
+    """Each file may play one part."""
+    paths = [Path(name).resolve() for name in (source, *outputs) if name and name != "-"]
+    for path in paths:
+        if paths.count(path) > 1 and (path.is_file() or not path.exists()):
+            raise click.UsageError(f"{path} is named twice among the input and the outputs")
+    if outputs.count("-") > 1:
+        raise click.UsageError("only one output can go to stdout")
+
+
+def write_outputs(
+    result: txn.Stream | txn.ControlPackets, path: str, texts: Mapping[str, str], *, hex: bool
+) -> None:
+    """Write the result and each text to its path, or to stdout for `-`: all files, or none."""
+    printed = b""
+    with ExitStack() as drafts:
+        for name, text in texts.items():
+            data = text.encode(errors="surrogateescape")
+            if name == "-":
+                printed = data
+            else:
+                drafts.enter_context(files.replacing(name)).write(data)
+        if path != "-":
+            result.save(path, hex=hex)
+        else:
+            words = (
+                result.words
+                if isinstance(result, txn.Stream)
+                else np.frombuffer(bytes(result), "<u4")
+            )
+            printed = (
+                "".join(f"{word:08X}\n" for word in words).encode() if hex else words.tobytes()
+            )
+    sys.stdout.buffer.write(printed)

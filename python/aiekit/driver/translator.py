@@ -1,0 +1,108 @@
+"""`translate`: a runtime sequence as the bytes that the firmware or a tile reads."""
+
+import warnings
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import Literal, Self, get_args
+
+from aiekit import txn
+from aiekit.config.configuration import Configurations, WriteOrder
+from aiekit.config.design import target_of
+from aiekit.config.encoding import encode_packets, encode_stream
+from aiekit.config.inlining import host_of
+from aiekit.config.location_map import format_location_map
+from aiekit.config.sequences import missing_step, select_sequence
+from aiekit.errors import Error
+from aiekit.ir.dialects import aie
+from aiekit.ir.dialects.reconfig import LoadPdi
+from aiekit.ir.nesting import children
+from aiekit.ir.op import Op
+from aiekit.ir.session import Session
+from aiekit.ir.source import Source
+
+Translation = Literal["npu-to-binary", "ctrlpkt-to-bin"]
+
+
+class _Mapped:
+    _format_map: Callable[[str], str]
+
+    def location_map(self, binary: str = "") -> str:
+        """Upstream's JSON that gives each op's source. `binary` is the file name to record."""
+        return self._format_map(binary)
+
+
+class MappedStream(txn.Stream, _Mapped):
+    """A stream that knows where each of its ops came from."""
+
+    def __new__(cls, stream: txn.Stream, format_map: Callable[[str], str]) -> Self:
+        self = super().__new__(cls, stream)
+        self._format_map = format_map
+        return self
+
+
+class MappedPackets(txn.ControlPackets, _Mapped):
+    """Control packets that know where each came from."""
+
+    def __init__(self, packets: txn.ControlPackets, format_map: Callable[[str], str]) -> None:
+        super().__init__(packets._native)
+        self._format_map = format_map
+
+
+def check_choice(name: str, value: object, choices: object) -> None:
+    """Refuse a value that a `Literal` type does not list."""
+    if value not in get_args(choices):
+        raise Error(f"{name} must be {' or '.join(map(repr, get_args(choices)))}, not {value!r}")
+
+
+def translate(
+    text: str,
+    translation: Translation = "npu-to-binary",
+    *,
+    device: str | None = None,
+    sequence: str | None = None,
+    fold: bool = True,
+    write_order: WriteOrder = "switches-first",
+    elf_dir: str | Path | None = None,
+    filename: str = "<input>",
+    on_warning: Callable[[str], object] = warnings.warn,
+) -> MappedStream | MappedPackets:
+    """Do what `aiekit translate` does: encode one sequence as it stands.
+
+    The result is a `txn.Stream`, or `txn.ControlPackets` for `"ctrlpkt-to-bin"`, with a method
+    `location_map()`. Ops that the translation has no form for are skipped, with a warning. A
+    relative `elf_file` is in `elf_dir`, or else beside `filename`. Raises `MlirError`.
+    """
+    check_choice("translation", translation, Translation)
+    check_choice("write_order", write_order, WriteOrder)
+    with Session(Source(text, filename), on_warning) as session:
+        chosen = select_sequence(session.read(), device, sequence)
+        family = target_of(host_of(chosen)).family
+        if translation == "ctrlpkt-to-bin":
+            packets, entries, skipped = encode_packets(chosen)
+            _warn_of_skipped(session, skipped, lambda _: "only control packets are encoded")
+            return MappedPackets(
+                packets, partial(format_location_map, entries, family, device or "")
+            )
+        configs = Configurations(session, write_order, elf_dir)
+        stream, entries, skipped = encode_stream(chosen, configs, fold=fold)
+        _warn_of_skipped(session, skipped, missing_step)
+        _warn_of_missing_ids(session, chosen)
+        return MappedStream(stream, partial(format_location_map, entries, family, device or ""))
+
+
+def _warn_of_skipped(session: Session, skipped: list[Op], reason: Callable[[Op], str]) -> None:
+    by_name: dict[str, list[Op]] = {}
+    for op in skipped:
+        by_name.setdefault(op.name, []).append(op)
+    for name, (first, *others) in by_name.items():
+        rest = f", with {len(others)} more like it" if others else ""
+        session.warn(first, f"'{name}' op is skipped{rest}: {reason(first)}")
+
+
+def _warn_of_missing_ids(session: Session, sequence: aie.RuntimeSequence) -> None:
+    for load in children(sequence, LoadPdi):
+        if load.device_ref is not None and "id" not in load.properties:
+            message = "has no id, so it is encoded as a load of PDI 0; see --aie-assign-pdi-ids"
+            session.warn(load, f"'{load.name}' op {message}")
+            return
