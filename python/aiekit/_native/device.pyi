@@ -8,6 +8,7 @@ MEM_TILE_ROWS: int
 QUEUE_DEPTH: int
 QUEUE_OFFSET: int
 CHANNEL_RESET: int
+STATUS_FIELDS: list[tuple[str, int, int, int]]
 
 @type_check_only
 class DeviceFacts(TypedDict):
@@ -28,6 +29,7 @@ class TileFacts(TypedDict):
     bd_words: int
     channel_bds: list[tuple[int, int]]
     control_offsets: list[list[int]]
+    status_offsets: list[list[int]]
     bd_fields: list[tuple[str, int, int, int]]
     queue_fields: list[tuple[str, int, int, int]]
 

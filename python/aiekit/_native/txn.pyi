@@ -85,6 +85,60 @@ class BdPool:
     def free(self) -> list[int]:
         """The free ids; `pop` takes the last."""
 
+@final
+class Transfers:
+    """The JSON of each transfer of a stream."""
+
+    def __new__(cls, stream: Stream, flow: str | None) -> Self: ...
+    def __iter__(self) -> Self: ...
+    def __next__(self) -> str: ...
+
+@final
+class Scheduler:
+    """The shim queues and BDs behind one builder."""
+
+    def __new__(cls, device: str, flow: str, controller_id: int | None) -> Self: ...
+    def reserve(self, col: int, bd: int) -> None: ...
+    def start(self, builder: Builder, given: dict[str, object]) -> tuple[int, int]:
+        """Append a transfer, and return its index and its BD."""
+    def wait(self, builder: Builder, index: int) -> None: ...
+
+@final
+class Site:
+    """One number of a stream that a host may set."""
+
+    @staticmethod
+    def offset(
+        stream: Stream,
+        transfers: list[int],
+        elem_bytes: int,
+        flow: str | None,
+        arg_bytes: int | None,
+    ) -> Site: ...
+    @staticmethod
+    def length(stream: Stream, transfers: list[int], elem_bytes: int) -> Site: ...
+    @staticmethod
+    def values(stream: Stream, address: int) -> list[tuple[int, Site]]:
+        """The op and the site of each write to a register."""
+    def to_json(self) -> str: ...
+
+def bind(words: NDArray[np.uint32], sites: dict[str, Site], values: dict[str, int]) -> None:
+    """Set every site that `values` names, or none of them."""
+
+def summarize(stream: Stream, flow: str | None) -> str:
+    """Op counts, tiles, endpoints, arguments and PDIs, as JSON."""
+
+def findings(
+    stream: Stream, flow: str | None, arg_bytes: list[tuple[int, int]]
+) -> list[tuple[str, list[int]]]:
+    """The JSON of each group of findings, and its ops."""
+
+def differences(a: Stream, b: Stream, limit: int | None) -> list[str]:
+    """The JSON of each difference in effect."""
+
+def moment(stream: Stream, op: int, flow: str | None) -> str:
+    """What an op waits for and what is pending when it starts, as JSON."""
+
 def read(
     file: bytes, device: str | None
 ) -> tuple[str, list[tuple[str | None, str | None, bool, Stream | Packets | Exception]]]:

@@ -25,6 +25,14 @@ class Field(NamedTuple):
     def max(self) -> int:
         return (1 << self.bits) - 1
 
+    def of(self, word: int) -> int:
+        """The field's value in the word that holds it."""
+        return word >> self.lsb & self.max
+
+
+STATUS_FIELDS = {name: Field(*place) for name, *place in _native.STATUS_FIELDS}
+"""Of a channel's status register."""
+
 
 @dataclass(frozen=True, eq=False)
 class TileKind:
@@ -39,6 +47,7 @@ class TileKind:
     """The BD ids that each channel of a direction can run."""
     control_offsets: tuple[tuple[int, ...], ...]
     queue_offsets: tuple[tuple[int, ...], ...]
+    status_offsets: tuple[tuple[int, ...], ...]
     bd_fields: Mapping[str, Field]
     queue_fields: Mapping[str, Field]
 
@@ -56,6 +65,7 @@ SHIM, MEM, CORE = (
         tuple(range(*ids) for ids in facts["channel_bds"]),
         tuple(map(tuple, facts["control_offsets"])),
         tuple(tuple(at + _native.QUEUE_OFFSET for at in side) for side in facts["control_offsets"]),
+        tuple(map(tuple, facts["status_offsets"])),
         {name: Field(*place) for name, *place in facts["bd_fields"]},
         {name: Field(*place) for name, *place in facts["queue_fields"]},
     )

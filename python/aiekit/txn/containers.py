@@ -13,6 +13,8 @@ from aiekit.txn.errors import DecodeError
 from aiekit.txn.packets import ControlPackets
 from aiekit.txn.saving import StrPath
 from aiekit.txn.stream import Stream
+from aiekit.txn.transfers import Flow
+from aiekit.txn.wording import printable
 
 Source = StrPath | bytes | BinaryIO
 
@@ -46,6 +48,16 @@ class File:
     name: str
     container: str
     entries: Sequence[Entry]
+
+    @property
+    def flow(self) -> Flow | None:
+        """How its streams are run, if the container tells."""
+        return "elf" if self.container == "full-elf" else None
+
+    def stream(self, name: str | None) -> Stream:
+        stream = self.choose(name, packets=False).content()
+        assert isinstance(stream, Stream)
+        return stream
 
     def named(self, name: str | None) -> Sequence[Entry]:
         """The entries with this section or sequence name; all of them for None."""
@@ -85,9 +97,7 @@ def load(source: Source, *, name: str | None = None, device: str | None = None) 
     `name` chooses among the streams of an ELF, by section or by runtime sequence. `device`, such
     as `"npu2"`, overrides a header that lies; the bytes stay as they are.
     """
-    stream = read(source, device=device).choose(name, packets=False).content()
-    assert isinstance(stream, Stream)
-    return stream
+    return read(source, device=device).stream(name)
 
 
 def load_packets(source: Source, *, name: str | None = None) -> ControlPackets:
@@ -108,9 +118,9 @@ def read_bytes(source: Source) -> tuple[str, bytes]:
     if isinstance(source, bytes | bytearray | memoryview):
         return "<bytes>", bytes(source)
     if not isinstance(source, str | os.PathLike):
-        name = _printable(getattr(source, "name", "<file>"))
+        name = printable(getattr(source, "name", "<file>"))
         return name, _read_within_limit(name, source, 0)
-    name = _printable(os.fspath(source))
+    name = printable(os.fspath(source))
     try:
         with Path(source).open("rb") as file:
             return name, _read_within_limit(name, file, os.fstat(file.fileno()).st_size)
@@ -138,8 +148,3 @@ def _wrapped(content: _native.Stream | _native.Packets) -> Stream | ControlPacke
 
 def _names(entries: Sequence[Entry]) -> str:
     return ", ".join(entry.name for entry in entries if entry.name)
-
-
-def _printable(name: object) -> str:
-    text = str(name)
-    return text if text.isprintable() else ascii(text)

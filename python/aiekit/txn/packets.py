@@ -1,6 +1,6 @@
 """Control packets: register accesses that reach a tile through the stream switches."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import KW_ONLY, dataclass, fields
 from io import StringIO
 from typing import Literal
@@ -8,7 +8,7 @@ from typing import Literal
 import numpy as np
 
 from aiekit._native import txn as _native
-from aiekit.txn.saving import StrPath, save
+from aiekit.txn.saving import Target, save
 
 Framing = Literal["packed", "padded32", "no_stream_header"]
 
@@ -73,10 +73,13 @@ class ControlPackets:
     def to_text(self) -> str:
         """The lossless text that `assemble` reads."""
         text = StringIO()
-        self._native.write_text(text.write)
+        self._write_text(text.write)
         return text.getvalue()
 
-    def save(self, path: StrPath, *, hex: bool = False) -> None:
+    def _write_text(self, write: Callable[[str], object]) -> None:
+        self._native.write_text(write)
+
+    def save(self, path: Target, *, hex: bool = False) -> None:
         """Write the packets, as bytes or hex text. The file changes only once it is complete."""
         save(np.frombuffer(bytes(self), np.uint32), path, hex=hex)
 

@@ -2,6 +2,7 @@
 
 import os
 from pathlib import Path
+from typing import BinaryIO
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,23 +11,31 @@ from aiekit.errors import Error
 from aiekit.files import replacing
 
 StrPath = str | os.PathLike[str]
+Target = StrPath | BinaryIO
 
 _WORDS_AT_ONCE = 1 << 16
 
 
-def save(words: NDArray[np.uint32], path: StrPath, *, hex: bool) -> None:
-    with replacing(path) as file:
-        if _is_elf(Path(path)):
+def save(words: NDArray[np.uint32], target: Target, *, hex: bool) -> None:
+    if not isinstance(target, str | os.PathLike):
+        _write(words, target, hex=hex)
+        return
+    with replacing(target) as file:
+        if _is_elf(Path(target)):
             raise Error(
-                f"cannot save over {path}: an ELF also holds relocations, PDIs and a checksum that "
-                "would not match. Save the bare stream elsewhere and package it with aiebu-asm"
+                f"cannot save over the ELF {target}: its relocations repeat the stream's offsets, "
+                "and would no longer match. Save the bare stream elsewhere and package it again"
             )
-        if not hex:
-            file.write(words.data)
-            return
-        for first in range(0, len(words), _WORDS_AT_ONCE):
-            digits = words[first : first + _WORDS_AT_ONCE].byteswap().data.hex("\n", 4)
-            file.write(f"{digits.upper()}\n".encode())
+        _write(words, file, hex=hex)
+
+
+def _write(words: NDArray[np.uint32], file: BinaryIO, *, hex: bool) -> None:
+    for first in range(0, len(words), _WORDS_AT_ONCE):
+        part = words[first : first + _WORDS_AT_ONCE]
+        if hex:
+            file.write(part.byteswap().data.hex("\n", 4).upper().encode() + b"\n")
+        else:
+            file.write(part.data)
 
 
 def _is_elf(path: Path) -> bool:

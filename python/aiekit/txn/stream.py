@@ -8,10 +8,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from aiekit._native import txn as _native
+from aiekit.errors import Error
 from aiekit.txn import ops
+from aiekit.txn.differences import Difference, differences
 from aiekit.txn.errors import DecodeError
+from aiekit.txn.explanations import explanation
+from aiekit.txn.findings import ArgBytes, Finding, findings
 from aiekit.txn.header import DeviceInfo
-from aiekit.txn.saving import StrPath, save
+from aiekit.txn.saving import StrPath, Target, save
+from aiekit.txn.transfers import Flow, Transfer, transfers
 
 _CLASSES: dict[str, Callable[..., ops.Op]] = {
     cls.name: cls for cls in [*ops.Op.__subclasses__(), *ops.MaskPoll32.__subclasses__()]
@@ -50,13 +55,49 @@ class Stream(_native.Stream):
         """The ops, each decoded when it is asked for."""
         return _Ops(self)
 
+    def transfers(self, *, flow: Flow | None = None) -> list[Transfer]:
+        """What moves between the host and the array, in the order of the pushes.
+
+        Without `flow`, an offset of 2 GiB or more from the sixth argument on is taken as folded.
+        """
+        return list(transfers(self, flow))
+
+    def lint(self, *, flow: Flow | None = None, arg_bytes: ArgBytes = ()) -> list[Finding]:
+        """The mistakes that the stream alone shows, gravest first.
+
+        `flow` says how the host runs it. `arg_bytes` gives the sizes of the host's buffers, in
+        order or by index. A rule that needs one of the two is applied only if it is given.
+        """
+        return findings(self, flow, arg_bytes)
+
+    def diff(self, other: "Stream", *, limit: int | None = None) -> list[Difference]:
+        """How the effect of `other` differs from this stream's; nothing if it is the same."""
+        if not isinstance(other, Stream):
+            raise Error(f"a stream is compared with a Stream, not with {type(other).__name__}")
+        return differences(self, other, limit)
+
+    def explain(
+        self,
+        op: int | None,
+        *,
+        flow: Flow | None = None,
+        arg_bytes: ArgBytes = (),
+        locations: StrPath | None = None,
+    ) -> str:
+        """Why a run may have stopped at the op that the driver's log names.
+
+        `op` is None, or 0xffffffff, if the firmware recorded none. `locations` is the path of the
+        stream's location map.
+        """
+        return explanation(self, op, flow, arg_bytes, locations)
+
     def to_text(self) -> str:
         """The lossless text that `assemble` reads."""
         text = StringIO()
         self._write_text(text.write)
         return text.getvalue()
 
-    def save(self, path: StrPath, *, hex: bool = False) -> None:
+    def save(self, path: Target, *, hex: bool = False) -> None:
         """Write the bare stream, or hex text. The file changes only once it is complete."""
         save(self.words, path, hex=hex)
 

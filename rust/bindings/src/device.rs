@@ -46,6 +46,7 @@ struct TileFacts {
     bd_words: u32,
     channel_bds: Vec<(u32, u32)>,
     control_offsets: [Vec<u32>; 2],
+    status_offsets: [Vec<u32>; 2],
     bd_fields: Vec<FieldFacts>,
     queue_fields: Vec<FieldFacts>,
 }
@@ -66,6 +67,9 @@ fn tile_kinds() -> [TileFacts; 3] {
             control_offsets: layout
                 .control
                 .map(|first| offsets(first, layout.channels, dma::CONTROL_STRIDE)),
+            status_offsets: layout
+                .status
+                .map(|first| offsets(first, layout.channels, dma::STATUS_STRIDE)),
             bd_fields: fields(layout.bd_fields),
             queue_fields: fields(layout.queue_fields),
         }
@@ -89,6 +93,7 @@ pub fn fill(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add("QUEUE_DEPTH", dma::QUEUE_DEPTH)?;
     module.add("QUEUE_OFFSET", dma::QUEUE_OFFSET)?;
     module.add("CHANNEL_RESET", dma::control::RESET.mask())?;
+    module.add("STATUS_FIELDS", fields(dma::status::ALL))?;
     module.add_function(wrap_pyfunction!(devices, module)?)?;
     module.add_function(wrap_pyfunction!(tile_kinds, module)?)?;
     module.add_function(wrap_pyfunction!(register_map, module)?)

@@ -134,7 +134,7 @@ impl Builder {
 }
 
 impl Builder {
-    fn resume(&mut self) -> &mut txn::Builder {
+    pub fn resume(&mut self) -> &mut txn::Builder {
         if let Some(stream) = self.finished.take() {
             self.building = Arc::unwrap_or_clone(stream).into();
         }

@@ -70,7 +70,6 @@ pub fn device(name: &str) -> PyResult<Device> {
     Device::named(name).ok_or_else(|| refused(format!("{name:?} is no device")))
 }
 
-#[allow(dead_code)]
 pub fn flow(name: &str) -> PyResult<Flow> {
     match name {
         "xclbin" => Ok(Flow::Xclbin),

@@ -3,9 +3,12 @@
 mod builder;
 mod convert;
 mod packets;
+mod patch;
 mod pool;
 mod read;
+mod schedule;
 mod stream;
+mod views;
 
 use aiekit_core::txn::{MAX_BYTES, op};
 use pyo3::prelude::*;
@@ -18,6 +21,14 @@ pub fn fill(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<packets::Packets>()?;
     module.add_class::<pool::BdPool>()?;
     module.add_class::<stream::Stream>()?;
+    module.add_class::<patch::Site>()?;
+    module.add_class::<schedule::Scheduler>()?;
+    module.add_class::<views::Transfers>()?;
+    module.add_function(wrap_pyfunction!(patch::bind, module)?)?;
+    module.add_function(wrap_pyfunction!(views::summarize, module)?)?;
+    module.add_function(wrap_pyfunction!(views::findings, module)?)?;
+    module.add_function(wrap_pyfunction!(views::differences, module)?)?;
+    module.add_function(wrap_pyfunction!(views::moment, module)?)?;
     module.add_function(wrap_pyfunction!(packets::encode_packets, module)?)?;
     module.add_function(wrap_pyfunction!(read::read, module)?)?;
     module.add_function(wrap_pyfunction!(read::assemble, module)?)

@@ -13,6 +13,9 @@ use super::device::{Tile, TileKind};
 pub const QUEUE_DEPTH: usize = 4;
 pub const BD_STRIDE: u32 = 0x20;
 pub const LOCK_STRIDE: u32 = 0x10;
+pub const LOCK_MAX: u32 = 63;
+/// A shim BD holds a host address of this many bits.
+pub const HOST_ADDRESS_BITS: u32 = 48;
 pub const CONTROL_STRIDE: u32 = 8;
 /// From a channel's control register to its queue.
 pub const QUEUE_OFFSET: u32 = 4;
@@ -129,9 +132,9 @@ pub mod status {
     }
 }
 
-/// Shim channels have no reset bit.
+/// Shim channels have no reset bit. Tokens are sent to the controller with this id.
 pub mod control {
-    fields! { RESET = 0[1:1] }
+    fields! { RESET = 0[1:1], CONTROLLER_ID = 0[12:8] }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize)]
@@ -156,6 +159,14 @@ pub struct Channel {
 }
 
 impl Channel {
+    /// The channel that a sync names, if the tile has it.
+    pub fn new(tile: Tile, direction: u8, index: u8) -> Option<Self> {
+        let direction = *Direction::ALL.get(usize::from(direction))?;
+        let exists = Tile::split(tile.address(0)).0 == tile
+            && u32::from(index) < tile.kind().layout().channels;
+        exists.then_some(Self { tile, direction, index })
+    }
+
     pub const fn control_address(self) -> u32 {
         let first = self.tile.kind().layout().control[self.direction as usize];
         self.tile.address(first + self.index as u32 * CONTROL_STRIDE)
@@ -295,7 +306,7 @@ impl Layout {
         first..first + self.bds / 2
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn role(&self, offset: u32) -> Role {
         let within = |first: u32, count: u32, stride: u32| {
             let distance = offset.wrapping_sub(first);

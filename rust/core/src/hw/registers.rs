@@ -15,6 +15,12 @@ pub struct Register {
 }
 
 impl Register {
+    /// Whether it holds a program or a route, so that a write by itself starts nothing.
+    pub fn is_configuration(&self) -> bool {
+        let route = ["STREAM_SWITCH_MASTER", "STREAM_SWITCH_SLAVE", "MUX_CONFIG", "DEMUX_CONFIG"];
+        self.name == "PROGRAM_MEMORY" || route.iter().any(|start| self.name.starts_with(start))
+    }
+
     /// aie-rt's name for the part of the tile that has the register.
     pub fn module(&self, kind: TileKind) -> &'static str {
         match (kind, self.offset) {

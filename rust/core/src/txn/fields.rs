@@ -142,6 +142,12 @@ impl Schema {
         Some((word, (without[word] ^ with[word]).trailing_zeros()))
     }
 
+    /// The word in which a field starts that the op has in both versions.
+    pub(super) fn word_of(code: u8, name: &str, version: Version) -> usize {
+        let place = Self::of(code).ok().and_then(|schema| schema.locate(name, version));
+        place.expect("the op has the field").0
+    }
+
     fn assemble<'a>(&self, v: &Values, data: &'a [u32]) -> Op<'a> {
         let (b, w) = (|i: usize| v[i] as u8, |i: usize| v[i] as u32);
         match self.opcode {

@@ -6,15 +6,24 @@
 pub mod bulk;
 pub mod container;
 mod decode;
+pub mod diff;
 pub mod elf;
 mod encode;
 pub mod error;
 pub mod fields;
 pub mod hex;
+pub mod lint;
 pub mod op;
 pub mod packet;
+pub mod patch;
+pub mod pattern;
+pub mod pending;
 mod pool;
+pub mod replay;
+pub mod schedule;
+pub mod summary;
 pub mod text;
+pub mod transfer;
 
 pub use decode::{Decoded, Ops, Stream};
 pub use encode::{Builder, folded};

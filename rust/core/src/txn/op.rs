@@ -37,6 +37,11 @@ pub enum Flow {
 }
 
 impl Flow {
+    /// The flow that a patch seems to be for. Only an offset of 2 GiB or more can mislead.
+    pub const fn guess(arg_plus: u64) -> Self {
+        if arg_plus >= DDR_OFFSET { Self::Xclbin } else { Self::Elf }
+    }
+
     /// What a patch of argument `arg_idx` adds to its offset.
     pub const fn fold(self, arg_idx: u64) -> u64 {
         match self {

@@ -1,0 +1,243 @@
+"""`aiekit txn`: read, check, compare and assemble instruction streams."""
+
+import json
+import sys
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+import click
+
+from aiekit.cli import txn_options as options
+from aiekit.txn import containers, findings, listing, locations, summaries, wording
+from aiekit.txn.errors import DecodeError
+from aiekit.txn.explanations import logged_op
+from aiekit.txn.stream import Stream
+from aiekit.txn.transfers import Flow, transfers
+
+
+@click.group()
+def command() -> None:
+    """Read, check, compare and assemble TXN streams (insts.bin).
+
+    A FILE is a binary, hex text, an aiebu ELF or a full ELF; `-` is stdin.
+
+    \b
+    Example:
+      aiekit txn lint build/insts.bin --flow xclbin
+    """
+
+
+@command.command()
+@click.argument("file")
+@options.reading
+@options.flow
+@options.as_json
+def info(file: str, name: str | None, device: str | None, flow: Flow | None, as_json: bool) -> None:
+    """Show the device, op counts, tiles, endpoints and buffer sizes.
+
+    \b
+    Example:
+      aiekit txn info insts.bin --json
+    """
+    read = _read(file, device)
+    described = []
+    for entry in read.named(name):
+        content = entry.content()
+        figures = summaries.summary(content, flow or read.flow)
+        described.append({"section": entry.section, "sequence": entry.sequence} | figures)
+        if not as_json:
+            _print([_heading(entry), *summaries.summary_lines(figures)])
+    if as_json:
+        _print([json.dumps({"container": read.container, "streams": described}, indent=2)])
+
+
+@command.command()
+@click.argument("file")
+@options.reading
+@options.flow
+@click.option("--raw", is_flag=True, help="Write the lossless text that asm reads.")
+@click.option("--transfers", "only_transfers", is_flag=True, help="List only what moves.")
+def dump(
+    file: str,
+    name: str | None,
+    device: str | None,
+    flow: Flow | None,
+    raw: bool,
+    only_transfers: bool,
+) -> None:
+    """List the ops with their registers and fields, and the transfers that they start.
+
+    \b
+    Example:
+      aiekit txn dump design.elf --name sequence
+    """
+    if raw and only_transfers:
+        raise click.UsageError("--raw and --transfers exclude each other")
+    read = _read(file, device)
+    if raw:
+        packets = all(entry.holds_packets for entry in read.named(name))
+        read.choose(name, packets=packets).content()._write_text(sys.stdout.write)
+        return
+    for entry in read.named(name):
+        content = entry.content()
+        _print([_heading(entry)])
+        if not isinstance(content, Stream):
+            _print([] if only_transfers else listing.packet_lines(content))
+        elif only_transfers:
+            found = transfers(content, flow or read.flow)
+            _print(f"transfer {each.index} (op {each.op}): {each}" for each in found)
+        else:
+            _print(listing.stream_lines(content, flow or read.flow))
+
+
+@command.command()
+@click.argument("text")
+@click.option("-o", "--output", required=True, help="The file to write; `-` is stdout.")
+@click.option("--hex", "as_hex", is_flag=True, help="Write hex text, one word a line.")
+def asm(text: str, output: str, as_hex: bool) -> None:
+    """Assemble the text that `dump --raw` writes.
+
+    \b
+    Example:
+      aiekit txn dump insts.bin --raw > insts.txn
+      aiekit txn asm insts.txn -o edited.bin
+    """
+    name, data = containers.read_bytes(_source(text))
+    try:
+        content = containers.assemble(data)
+    except DecodeError as error:
+        raise error.within(name) from None
+    content.save(sys.stdout.buffer if output == "-" else output, hex=as_hex)
+
+
+@command.command()
+@click.argument("file")
+@options.reading
+@options.flow
+@options.arg_bytes
+@options.as_json
+def lint(
+    file: str,
+    name: str | None,
+    device: str | None,
+    flow: Flow | None,
+    arg_bytes: dict[int, int],
+    as_json: bool,
+) -> None:
+    """Find mistakes from the stream alone. Exits with 1 only on errors.
+
+    \b
+    Example:
+      aiekit txn lint insts.bin --flow xclbin --arg-bytes 16384,4096
+    """
+    results: list[tuple[containers.Entry | None, Sequence[findings.Finding]]] = []
+    try:
+        read = _read(file, device)
+    except DecodeError as error:
+        results.append((None, [findings.malformed(error)]))
+    else:
+        results += ((e, _lint(e, flow or read.flow, arg_bytes)) for e in read.named(name))
+    levels = Counter(finding.severity for _, found in results for finding in found)
+    if as_json:
+        objects = [_as_object(each, entry) for entry, found in results for each in found]
+        _print([json.dumps(objects, indent=2)])
+    else:
+        for entry, found in results:
+            _print([f"{entry.name}:"] if entry and entry.name and found else [])
+            _print(findings.report(found))
+        counts = [wording.counted(count, level) for level, count in levels.items()]
+        _print([", ".join(counts) or "no findings"])
+    click.get_current_context().exit(1 if levels["error"] else 0)
+
+
+@command.command()
+@click.argument("a")
+@click.argument("b")
+@options.reading
+@click.option(
+    "--limit",
+    type=click.IntRange(1, 10**9),
+    default=50,
+    show_default=True,
+    help="Show at most this many differences.",
+)
+def diff(a: str, b: str, name: str | None, device: str | None, limit: int) -> None:
+    """Compare two streams by their effect. Exits with 1 if they differ.
+
+    \b
+    Example:
+      aiekit txn diff good/insts.bin bad/insts.bin
+    """
+    files = [_read(file, device) for file in (a, b)]
+    # A name chooses within an ELF, which may be compared with a bare stream.
+    first, second = (each.stream(name if each.entries[0].name else None) for each in files)
+    found = first.diff(second, limit=limit + 1)
+    _print(map(str, found[:limit]) if found else ["the streams have the same effect"])
+    if len(found) > limit:
+        _print([f"there are more than {limit} differences; --limit shows more"])
+    click.get_current_context().exit(1 if found else 0)
+
+
+@command.command()
+@click.argument("file")
+@click.option("--op", type=options.number, help="The op's index. Default: from the log on stdin.")
+@options.reading
+@options.flow
+@options.arg_bytes
+@click.option("--locmap", help=f"The location map. Default: FILE{locations.SUFFIX}, if it exists.")
+def explain(
+    file: str,
+    op: int | None,
+    name: str | None,
+    device: str | None,
+    flow: Flow | None,
+    arg_bytes: dict[int, int],
+    locmap: str | None,
+) -> None:
+    """Explain a hang: what an op waits for, what is pending, and why.
+
+    \b
+    Example:
+      aiekit txn explain insts.bin --op 0x2a
+      sudo dmesg | aiekit txn explain insts.bin
+    """
+    if op is None and (file == "-" or sys.stdin.isatty()):
+        raise click.UsageError("give --op, or the driver's log on stdin")
+    read = _read(file, device)
+    stream = read.stream(name)
+    if op is None:
+        op = logged_op(containers.read_bytes(sys.stdin.buffer)[1].decode(errors="replace"))
+    beside = Path(file + locations.SUFFIX)
+    located = locmap or (beside if beside.is_file() else None)
+    _print([stream.explain(op, flow=flow or read.flow, arg_bytes=arg_bytes, locations=located)])
+
+
+def _source(file: str) -> containers.Source:
+    return sys.stdin.buffer if file == "-" else file
+
+
+def _read(file: str, device: str | None) -> containers.File:
+    return containers.read(_source(file), device=device)
+
+
+def _heading(entry: containers.Entry) -> str:
+    return (f"{entry.name}: " if entry.name else "") + summaries.heading(entry.content())
+
+
+def _print(lines: Iterable[str]) -> None:
+    sys.stdout.writelines(f"{line}\n" for line in lines)
+
+
+def _lint(
+    entry: containers.Entry, flow: Flow | None, arg_bytes: dict[int, int]
+) -> list[findings.Finding]:
+    try:
+        content = entry.content()
+    except DecodeError as error:
+        return [findings.malformed(error)]
+    return content.lint(flow=flow, arg_bytes=arg_bytes) if isinstance(content, Stream) else []
+
+
+def _as_object(finding: findings.Finding, entry: containers.Entry | None) -> dict[str, object]:
+    return vars(finding) | {"section": entry and entry.section}

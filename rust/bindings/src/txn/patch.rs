@@ -1,0 +1,78 @@
+//! Patch sites, which write into a NumPy copy of a stream's words.
+
+use aiekit_core::txn::patch::{self, PatchError, Selection};
+use numpy::PyReadwriteArray1;
+use pyo3::prelude::*;
+use pyo3::types::PyDict;
+
+use super::convert::{integer, refused, word};
+use super::stream::Stream;
+use super::views::{json, optional_flow};
+
+#[pyclass(frozen, module = "aiekit._native.txn")]
+pub struct Site(patch::Site);
+
+#[pymethods]
+impl Site {
+    #[staticmethod]
+    fn offset(
+        stream: &Stream,
+        transfers: Vec<u32>,
+        elem_bytes: u64,
+        flow: Option<&str>,
+        arg_bytes: Option<&Bound<'_, PyAny>>,
+    ) -> PyResult<Self> {
+        let bytes = arg_bytes.map(|bytes| integer("arg_bytes", bytes, u64::MAX)).transpose()?;
+        let selection = selection(transfers, elem_bytes, flow)?;
+        patch::offset_site(&stream.core, &selection, bytes).map(Self).map_err(refused)
+    }
+
+    #[staticmethod]
+    fn length(stream: &Stream, transfers: Vec<u32>, elem_bytes: u64) -> PyResult<Self> {
+        let selection = selection(transfers, elem_bytes, None)?;
+        patch::length_site(&stream.core, &selection).map(Self).map_err(refused)
+    }
+
+    #[staticmethod]
+    fn values(stream: &Stream, address: &Bound<'_, PyAny>) -> PyResult<Vec<(u32, Self)>> {
+        let sites = patch::value_sites(&stream.core, word("addr", address)?);
+        Ok(sites.into_iter().map(|(op, site)| (op, Self(site))).collect())
+    }
+
+    fn to_json(&self) -> String {
+        json(&self.0)
+    }
+}
+
+fn selection(transfers: Vec<u32>, elem_bytes: u64, flow: Option<&str>) -> PyResult<Selection> {
+    Ok(Selection {
+        transfers: transfers.into_iter().collect(),
+        elem_bytes,
+        flow: optional_flow(flow)?,
+    })
+}
+
+/// Sets every site that `values` names, or none of them.
+#[pyfunction]
+pub fn bind(
+    mut words: PyReadwriteArray1<'_, u32>,
+    sites: &Bound<'_, PyDict>,
+    values: &Bound<'_, PyDict>,
+) -> PyResult<()> {
+    let mut checked = Vec::with_capacity(values.len());
+    for (name, value) in values {
+        let Some(site) = sites.get_item(&name)? else {
+            return Err(refused(format!("no site is named {name:?}; there are {}", sites.keys())));
+        };
+        let site = site.cast_into::<Site>()?;
+        let wrong = |error: PatchError| refused(format!("{name}: {error}"));
+        let number = value.extract::<i128>().map_err(|_| {
+            let patch::Site { min, max, .. } = site.get().0;
+            refused(format!("{name}: the value must be an integer from {min} to {max}"))
+        })?;
+        let number = site.get().0.check(number).map_err(wrong)?;
+        checked.push((site, number));
+    }
+    let words = words.as_slice_mut()?;
+    checked.iter().try_for_each(|(site, value)| site.get().0.set(words, *value)).map_err(refused)
+}
