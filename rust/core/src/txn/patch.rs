@@ -29,6 +29,8 @@ pub enum PatchError {
     Shared { transfer: u32, other: u32, what: &'static str },
     #[error("transfer {0} does not fit the argument's buffer at any offset")]
     TooLong(u32),
+    #[error("the patch of transfer {0} lacks the fold that an xclbin run needs")]
+    Unfolded(u32),
     #[error("{value} is outside the range of {min} to {max}")]
     Range { value: i128, min: u64, max: u64 },
     #[error("{value} is not a multiple of {step}")]
@@ -132,6 +134,9 @@ pub fn offset_site(
     let mut site = Site::unbounded(0, elem_bytes);
     for (chosen, address) in addressed {
         let offset = address.offset(flow);
+        if flow.is_some_and(|flow| address.plus < flow.fold(address.arg)) {
+            return Err(PatchError::Unfolded(chosen.index));
+        }
         let (distance, bias) = (offset - lowest, address.plus - lowest);
         let mut most = max_offset_bytes(flow, address.arg);
         site.places.push(Place::word(chosen.key, elem_bytes, bias));
