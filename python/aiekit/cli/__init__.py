@@ -8,6 +8,7 @@ import click
 
 from aiekit import Error, __version__
 from aiekit.errors import MlirError
+from aiekit.quoting import printable
 
 _COMMANDS = ("plan", "modes", "txn", "opt", "translate", "compile")
 _INTERRUPTED = 130
@@ -34,13 +35,13 @@ class _Commands(click.Group):
             click.echo(error, err=True)
             ctx.exit(1)
         except Error as error:
-            click.echo(f"error: {error}", err=True)
+            click.echo(printable(f"error: {error}"), err=True)
             ctx.exit(1)
         except OSError as error:
             if error.errno == errno.EPIPE:
                 raise  # click ends quietly on a closed pipe
             where = f"{error.filename}: " if error.filename else ""
-            click.echo(f"error: {where}{error.strerror}", err=True)
+            click.echo(printable(f"error: {where}{error.strerror}"), err=True)
             ctx.exit(1)
         except KeyboardInterrupt:
             ctx.exit(_INTERRUPTED)

@@ -7,25 +7,18 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import BinaryIO
 
-from aiekit._native.shuffle import MAX_LINE_BYTES
-from aiekit.shuffle.planner import Effort, start_batch
-from aiekit.shuffle.plans import make_options
+from aiekit._native.shuffle import MAX_LINE_BYTES, Options
+from aiekit.shuffle.planner import start_batch
 
 # A few hundred gathers: enough to keep every core busy, and few enough to show progress.
 _BLOCK_BYTES = 1 << 18
 
 
 def answer_batch(
-    lines: io.BufferedIOBase,
-    out: BinaryIO,
-    *,
-    target: str,
-    ops: str | None,
-    effort: Effort,
-    jobs: int | None,
+    lines: io.BufferedIOBase, out: BinaryIO, options: Options, jobs: int | None
 ) -> int:
     """Write an answer for each line, and return how many of them are errors."""
-    batch = start_batch(make_options(target, ops, effort), jobs)
+    batch = start_batch(options, jobs)
     with _progress(lines, out) as advance:
         for block in _whole_lines(lines):
             out.write(batch.plan_lines(block))
@@ -40,9 +33,11 @@ def _whole_lines(stream: io.BufferedIOBase) -> Iterator[bytes]:
         if not block.endswith(b"\n"):
             rest = stream.readline(MAX_LINE_BYTES + 1)
             block += rest
-            # The planner refuses a line this long, so the rest of it need not be held.
-            while len(rest) > MAX_LINE_BYTES and not rest.endswith(b"\n"):
-                rest = stream.readline(MAX_LINE_BYTES + 1)
+            if len(rest) > MAX_LINE_BYTES and not rest.endswith(b"\n"):
+                # The planner refuses a line this long, so dots can stand for the rest of it.
+                block += b"..."
+                while rest and not rest.endswith(b"\n"):
+                    rest = stream.readline(_BLOCK_BYTES)
         yield block
 
 

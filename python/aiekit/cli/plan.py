@@ -1,34 +1,57 @@
 """`aiekit plan`."""
 
 import io
-import re
 import sys
-from contextlib import nullcontext
+from contextlib import AbstractContextManager, nullcontext
+from typing import BinaryIO
 
 import click
+from click.core import ParameterSource
 
+from aiekit._native.shuffle import MAX_LINE_BYTES
 from aiekit.cli.batch import answer_batch
+from aiekit.cli.gather_arguments import parse_axes, parse_mask, parse_sources
 from aiekit.errors import ShuffleError
 from aiekit.files import replacing
 from aiekit.hw.modes import TARGETS, Target
-from aiekit.shuffle.gathers import Gather, Source
+from aiekit.shuffle.gathers import Gather
+from aiekit.shuffle.listing import check_identifier
 from aiekit.shuffle.planner import Effort, Planner
-from aiekit.shuffle.plans import format_answer
+from aiekit.shuffle.plans import DEFAULT_NAME, Plan, format_answer, make_options
+
+_FORMATS = ("text", "json", "cpp", "mlir", "svg")
+_FOR_ONE_GATHER = ("mask", "sources", "dtype", "name", "kernel")
 
 
 @click.command("plan")
-@click.option("--mask", help="The label of each result lane; _ accepts anything.")
-@click.option("--sources", help="The lanes of each input, or `scalar`.")
-@click.option("--dtype", help="The element type: u8, i16, bf16, f32, ...")
+@click.argument("pattern", required=False)
+@click.argument("axes", nargs=-1, metavar="[AXIS=SIZE]...")
+@click.option("--mask", metavar="LABELS", help="The label of each result lane; _ accepts anything.")
+@click.option(
+    "--sources", metavar="SIZES", help="Each input's lanes (64), shape (8x8) or `scalar`."
+)
+@click.option("--dtype", metavar="TYPE", help="The element type: u8, i16, bf16, f32, ...")
 @click.option("--batch", type=click.File("rb"), help="Plan each line of a JSON Lines file.")
 @click.option("--target", type=click.Choice(TARGETS), default="aie2p", show_default=True)
-@click.option("--ops", help="Only these of shuffle,splat,shift,select,broadcast.")
-@click.option("--effort", type=click.Choice(["default", "max"]), default="default")
+@click.option("--ops", metavar="OPS", help="Only these of shuffle,splat,shift,select,broadcast.")
+@click.option(
+    "--effort",
+    type=click.Choice(["default", "max"]),
+    default="default",
+    help="max spends more steps on shorter plans and tighter bounds.",
+)
+@click.option("--emit", type=click.Choice(_FORMATS), help="[default: text; json with --batch]")
+@click.option("--name", metavar="NAME", help="The function's name, a C identifier.")
+@click.option("--kernel", is_flag=True, help='With --emit cpp, add an extern "C" NAME_kernel.')
 @click.option(
     "--jobs", type=click.IntRange(min=1), help="Threads for --batch.  [default: all cores]"
 )
-@click.option("-o", "--output", default="-", help="Write to this file.")
+@click.option("-o", "--output", metavar="FILE", default="-", help="Write to this file.")
+@click.pass_context
 def command(
+    ctx: click.Context,
+    pattern: str | None,
+    axes: tuple[str, ...],
     mask: str | None,
     sources: str | None,
     dtype: str | None,
@@ -36,45 +59,83 @@ def command(
     target: Target,
     ops: str | None,
     effort: Effort,
+    emit: str | None,
+    name: str | None,
+    kernel: bool,
     jobs: int | None,
     output: str,
 ) -> None:
     """Plan a static shuffle as the fewest vector instructions.
 
+    Say it as an einops PATTERN over the flat input, as a --mask, or a line at a time with --batch.
+
     \b
     Examples:
+      aiekit plan "(r c) -> (c r)" r=16 c=16 --dtype u8
+      aiekit plan "r c -> c r" r=8 c=8 --dtype bf16 --emit cpp --name transpose8 --kernel
       aiekit plan --mask 3,0,7,7,_,1 --sources 16,16 --dtype i32
-      aiekit plan --batch gathers.jsonl
+      aiekit plan --batch gathers.jsonl -o plans.jsonl
     """
-    with nullcontext(sys.stdout.buffer) if output == "-" else replacing(output) as out:
-        if batch is None:
-            if mask is None or dtype is None:
-                raise click.UsageError("give --mask and --dtype, or --batch")
-            gather = Gather(_labels(mask), _sources(sources) if sources else None, dtype=dtype)
-            plans = Planner(target, ops=ops, effort=effort).candidates(gather)
-            if not plans:
-                raise ShuffleError(f"found no plan with only --ops {ops}")
-            out.write(format_answer(plans).encode() + b"\n")
-            return
-        failures = answer_batch(batch, out, target=target, ops=ops, effort=effort, jobs=jobs)
-    if failures:
-        raise ShuffleError(f"{failures} of the lines could not be read; their answers say why")
+    if [pattern, mask, batch].count(None) != 2:
+        raise click.UsageError(
+            "give one of a pattern, --mask and --batch; put a pattern or a mask in quotes"
+        )
+    if batch is not None:
+        for flag in _FOR_ONE_GATHER:
+            if ctx.get_parameter_source(flag) is not ParameterSource.DEFAULT:
+                raise click.UsageError(f"--{flag} does not go with --batch")
+        if emit not in (None, "json"):
+            raise click.UsageError("--batch writes only JSON Lines")
+        with _opened(output) as out:
+            failures = answer_batch(batch, out, make_options(target, ops, effort), jobs)
+        if failures:
+            raise ShuffleError(f"{failures} of the lines could not be read; their answers say why")
+        return
+    if dtype is None:
+        raise click.UsageError("give the element type, such as --dtype u8")
+    if kernel and emit != "cpp":
+        raise click.UsageError("--kernel needs --emit cpp")
+    inputs = None if sources is None else parse_sources(sources)
+    if mask is None:
+        gather = Gather._from_pattern(pattern or "", parse_axes(axes), inputs, dtype)
+    else:
+        gather = Gather(parse_mask(_read_stdin() if mask == "-" else mask), inputs, dtype=dtype)
+    plans = Planner(target, ops=ops, effort=effort).candidates(gather)
+    if not plans:
+        raise ShuffleError(f"found no plan with only --ops {ops!r}")
+    text = _format(plans, emit, name, kernel, effort)
+    with _opened(output) as out:
+        out.write(text.encode())
 
 
-def _words(text: str) -> list[str]:
-    return re.findall(r"[^\s,\[\]]+", text)
+def _opened(output: str) -> AbstractContextManager[BinaryIO]:
+    return nullcontext(sys.stdout.buffer) if output == "-" else replacing(output)
 
 
-def _number(word: str, flag: str) -> int:
+def _read_stdin() -> str:
+    data = sys.stdin.buffer.read(MAX_LINE_BYTES + 1)
+    if len(data) > MAX_LINE_BYTES:
+        raise ShuffleError(f"the mask is longer than the limit of {MAX_LINE_BYTES} bytes")
     try:
-        return int(word)
-    except ValueError:
-        raise ShuffleError(f"{flag} holds {word!r}, which is not a whole number") from None
+        return data.decode()
+    except UnicodeDecodeError:
+        raise ShuffleError("the mask is not UTF-8 text; save the file as UTF-8") from None
 
 
-def _labels(mask: str) -> list[int]:
-    return [-1 if word == "_" else _number(word, "--mask") for word in _words(mask)]
+def _format(
+    plans: tuple[Plan, ...], emit: str | None, name: str | None, kernel: bool, effort: Effort
+) -> str:
+    best, function = plans[0], DEFAULT_NAME if name is None else check_identifier(name)
+    match emit:
+        case "json":
+            return format_answer(plans, name) + "\n"
+        case "cpp":
+            return best.to_cpp(function, kernel=kernel)
+        case "mlir":
+            from aiekit.shuffle.mlir import format_mlir
 
-
-def _sources(text: str) -> list[Source]:
-    return ["scalar" if word == "scalar" else _number(word, "--sources") for word in _words(text)]
+            return format_mlir(best, function, effort)
+        case "svg":
+            return best.to_svg(name)
+        case _:
+            return best.to_text()

@@ -2,35 +2,34 @@
 
 import json
 import math
-import operator
-from collections.abc import Iterable
-from typing import TYPE_CHECKING, Any, Literal, Self, TypeAlias
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, Literal, Self
 
 import numpy as np
 
 from aiekit._native import shuffle as native
 from aiekit.errors import ShuffleError
-from aiekit.hw.modes import REGISTER_BYTES
+from aiekit.hw.dtypes import ElementType, element_type
+from aiekit.quoting import excerpt
 from aiekit.shuffle.documents import Document, format_object, parse_object
-from aiekit.shuffle.dtypes import ElementType, element_type
+from aiekit.shuffle.shapes import Shape, Source, check_size, output_starts, source_shapes
 
 if TYPE_CHECKING:
-    from numpy.typing import ArrayLike, DTypeLike
-
-Source: TypeAlias = int | Literal["scalar"]
+    from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 
 class Gather:
     """Result lane `i` must hold label `lanes.flat[i]`; a negative label accepts anything.
 
-    `sources` gives each input's lane count, or `"scalar"`. Inputs take labels in order from 0,
-    a scalar one in all. By default there is one vector, just long enough.
+    `sources` gives each input's lane count or shape, or `"scalar"`. Inputs take labels in order
+    from 0, a scalar one in all. By default there is one vector, just long enough.
     """
 
-    __slots__ = ("_hash", "_native", "_shape", "_type")
+    __slots__ = ("_hash", "_native", "_outputs", "_sources", "_type")
     _hash: int
     _native: native.Gather
-    _shape: tuple[int, ...]
+    _outputs: tuple[Shape, ...]
+    _sources: tuple[Shape, ...]
     _type: ElementType
 
     def __init__(
@@ -38,20 +37,57 @@ class Gather:
     ) -> None:
         kind = element_type(dtype)
         labels = _index_array(lanes, kind)
-        target: list[int] = labels.ravel().tolist()
-        try:
-            sizes = [max([0, *target]) + 1] if sources is None else _source_sizes(sources)
-            checked = native.Gather(kind.bits, kind.can_splat, sizes, target)
-        except OverflowError:
-            raise ShuffleError(
-                "a label or a source size needs more than 63 bits: "
-                f"the limit is {native.MAX_REGISTERS} registers"
-            ) from None
-        self._fill(checked, kind, labels.shape)
+        if sources is None:
+            sources = [int(labels.max(initial=0)) + 1]
+        self._check([labels], source_shapes(sources, kind), kind)
 
-    def _fill(self, checked: native.Gather, kind: ElementType, shape: tuple[int, ...]) -> None:
-        self._native, self._type, self._shape = checked, kind, shape
-        self._hash = hash(checked)
+    @classmethod
+    def trace(
+        cls, function: Callable[..., Any], sources: Iterable[Source], *, dtype: "DTypeLike"
+    ) -> Self:
+        """What a NumPy function does to its arguments, one for each of `sources`.
+
+        It may only move lanes, and put -1 where any value will do. If it returns a tuple or a
+        list of arrays, each is an output, and the plan shares work between them.
+        """
+        from aiekit.shuffle.tracing import trace_labels
+
+        kind = element_type(dtype)
+        shapes = source_shapes(sources, kind)
+        return cls.__new__(cls)._check(trace_labels(function, shapes, kind), shapes, kind)
+
+    @classmethod
+    def from_pattern(
+        cls,
+        pattern: str,
+        sources: Iterable[Source] | None = None,
+        *,
+        dtype: "DTypeLike",
+        **axes: int,
+    ) -> Self:
+        """An einops `rearrange` or `repeat` pattern, with the sizes of its axes as keywords.
+
+        The left side reads all sources end to end. Given those, one of its sizes may be left out.
+        """
+        return cls._from_pattern(pattern, axes, sources, dtype)
+
+    @classmethod
+    def _from_pattern(
+        cls,
+        pattern: str,
+        axes: Mapping[str, int],
+        sources: Iterable[Source] | None,
+        dtype: "DTypeLike",
+    ) -> Self:
+        from aiekit.shuffle.patterns import pattern_labels
+
+        kind = element_type(dtype)
+        shapes = None if sources is None else source_shapes(sources, kind)
+        lanes = None if shapes is None else sum(map(math.prod, shapes))
+        shape, labels = pattern_labels(pattern, axes, lanes, kind)
+        if shapes is None or shapes == ((lanes,),):
+            shapes = (shape,)
+        return cls.__new__(cls)._check([labels], shapes, kind)
 
     @classmethod
     def from_json(cls, text: Document) -> Self:
@@ -63,17 +99,54 @@ class Gather:
         kind = element_type(str(fields.get("lane_type", implied)))
         if kind.bits != bits:
             raise ShuffleError(f"lane_type {kind.name} does not have elem_bits = {bits}")
-        shape = fields.get("target_shape", [size])
-        is_shape = isinstance(shape, list) and all(type(n) is int and n > 0 for n in shape)
-        if not is_shape or math.prod(shape) != size:
-            raise ShuffleError(f"target_shape {shape!r} does not hold the target's {size} lanes")
-        gather = cls.__new__(cls)
-        gather._fill(checked, kind, tuple(shape))
-        return gather
+        flat = [[] if lanes is None else [lanes] for lanes in checked.sources]
+        sources = _stored_shapes(fields.get("source_shapes", flat), kind)
+        if [[math.prod(shape)] if shape else [] for shape in sources] != flat:
+            raise ShuffleError(f"the shapes {excerpt(sources)} are not those of the sources")
+        outputs = _stored_shapes(
+            fields.get("output_shapes", [fields.get("target_shape", [size])]), kind
+        )
+        if not outputs or () in outputs or _target_lanes(outputs, kind) != size:
+            raise ShuffleError(
+                f"the shapes {excerpt(outputs)} do not hold the target's {size} lanes"
+            )
+        return cls.__new__(cls)._fill(checked, kind, sources, outputs)
 
     def to_json(self) -> str:
         fields = json.loads(self._native.to_json())
-        return format_object({**fields, "lane_type": self.dtype, "target_shape": self._shape})
+        fields |= {"lane_type": self.dtype, "target_shape": self.shape}
+        if any(shape[1:] for shape in self._sources):
+            fields["source_shapes"] = self._sources
+        if self._outputs[1:]:
+            fields["output_shapes"] = self._outputs
+        return format_object(fields)
+
+    def _check(
+        self, outputs: "Sequence[NDArray[Any]]", sources: tuple[Shape, ...], kind: ElementType
+    ) -> Self:
+        shapes = tuple(output.shape for output in outputs)
+        target: list[int] = []
+        for start, output in zip(output_starts(shapes, kind), outputs, strict=True):
+            if not output.size:
+                raise ShuffleError("the target is empty: each output needs at least 1 lane")
+            target += [-1] * (start - len(target)) + output.ravel().tolist()
+        sizes = [math.prod(shape) if shape else None for shape in sources]
+        try:
+            checked = native.Gather(kind.bits, kind.can_splat, sizes, target)
+        except OverflowError:
+            raise ShuffleError(f"the label {max(target)} is beyond the sources") from None
+        return self._fill(checked, kind, sources, shapes)
+
+    def _fill(
+        self,
+        checked: native.Gather,
+        kind: ElementType,
+        sources: tuple[Shape, ...],
+        outputs: tuple[Shape, ...],
+    ) -> Self:
+        self._native, self._type, self._sources, self._outputs = checked, kind, sources, outputs
+        self._hash = hash(checked)
+        return self
 
     @property
     def lanes(self) -> tuple[int, ...]:
@@ -82,12 +155,23 @@ class Gather:
 
     @property
     def shape(self) -> tuple[int, ...]:
-        """The shape that the target was given in."""
-        return self._shape
+        """The shape of the target. With several outputs it is flat, and each starts a register."""
+        outputs = self._outputs
+        return (_target_lanes(outputs, self._type),) if outputs[1:] else outputs[0]
 
     @property
-    def sources(self) -> tuple[Source, ...]:
-        return tuple("scalar" if lanes is None else lanes for lanes in self._native.sources)
+    def output_shapes(self) -> tuple[tuple[int, ...], ...]:
+        return self._outputs
+
+    @property
+    def sources(self) -> tuple[int | Literal["scalar"], ...]:
+        """The lanes of each source."""
+        return tuple(math.prod(shape) if shape else "scalar" for shape in self._sources)
+
+    @property
+    def source_shapes(self) -> tuple[tuple[int, ...], ...]:
+        """A scalar's shape is empty."""
+        return self._sources
 
     @property
     def dtype(self) -> str:
@@ -108,7 +192,8 @@ class Gather:
             isinstance(other, Gather)
             and self._native == other._native
             and self._type is other._type
-            and self._shape == other._shape
+            and self._sources == other._sources
+            and self._outputs == other._outputs
         )
 
     def __hash__(self) -> int:
@@ -118,7 +203,7 @@ class Gather:
         return type(self).from_json, (self.to_json(),)
 
     def __repr__(self) -> str:
-        return f"<Gather {'x'.join(map(str, self._shape))} {self.dtype} from {list(self.sources)}>"
+        return f"<Gather {'x'.join(map(str, self.shape))} {self.dtype} from {list(self.sources)}>"
 
 
 def estimate_llvm_cost(gather: Gather) -> int:
@@ -132,33 +217,28 @@ def require_gather(gather: object) -> Gather:
     return gather
 
 
-def _index_array(lanes: "ArrayLike", kind: ElementType) -> "np.ndarray[Any, Any]":
+def _index_array(lanes: "ArrayLike", kind: ElementType) -> "NDArray[Any]":
+    """A huge range or view is refused before it is copied."""
     if isinstance(lanes, range):
-        _check_size(len(lanes[: 2**62]), kind)
+        check_size("the target takes", [(len(lanes[: 2**62]),)], kind)
     try:
         labels = np.atleast_1d(lanes)
-    except ValueError as error:
+    except (ValueError, TypeError) as error:
         raise ShuffleError(f"the lanes do not form an array: {error}") from None
-    _check_size(labels.size, kind)
+    check_size("the target takes", [labels.shape], kind)
     if labels.size and labels.dtype.kind not in "iu":
         raise ShuffleError(f"lane labels must be 64-bit integers or narrower, not {labels.dtype}")
     return labels
 
 
-def _check_size(lanes: int, kind: ElementType) -> None:
-    """Refuse a huge view before it is copied."""
-    registers = -(-lanes * kind.bits // (8 * REGISTER_BYTES))
-    if registers > native.MAX_REGISTERS:
-        raise ShuffleError(
-            f"the target takes {registers} registers of 512 bits: "
-            f"the limit is {native.MAX_REGISTERS}"
-        )
+def _stored_shapes(stored: object, kind: ElementType) -> tuple[Shape, ...]:
+    if isinstance(stored, list | tuple) and all(
+        isinstance(shape, list | tuple) and all(type(n) is int and n > 0 for n in shape)
+        for shape in stored
+    ):
+        return source_shapes(stored, kind)
+    raise ShuffleError(f"{excerpt(stored)} is not a list of shapes")
 
 
-def _source_sizes(sources: Iterable[Source]) -> list[int | None]:
-    try:
-        return [None if source == "scalar" else operator.index(source) for source in sources]
-    except (TypeError, ValueError):
-        raise ShuffleError(
-            f'sources must be a list of lane counts and "scalar", not {sources!r}'
-        ) from None
+def _target_lanes(outputs: Sequence[Shape], kind: ElementType) -> int:
+    return output_starts(outputs, kind)[-1] + math.prod(outputs[-1])

@@ -8,8 +8,10 @@ from typing import TYPE_CHECKING, Literal, TypeAlias
 from aiekit._native import shuffle as native
 from aiekit.errors import ShuffleError
 from aiekit.hw.modes import Target
-from aiekit.shuffle.gathers import Gather, Source, estimate_llvm_cost, require_gather
+from aiekit.quoting import excerpt
+from aiekit.shuffle.gathers import Gather, estimate_llvm_cost, require_gather
 from aiekit.shuffle.plans import Constant, Op, Plan, make_options
+from aiekit.shuffle.shapes import Source
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike, DTypeLike
@@ -48,14 +50,12 @@ class Planner:
 
     def rank(self, plan: Plan) -> tuple[int, int, int]:
         """What `choose` minimises: (instructions + new constants, new constants, instructions)."""
-        new = len(plan.constants - self._loaded)
+        new = len(_require_plan(plan).constants - self._loaded)
         return plan.cost + new, new, plan.cost
 
     def note_used(self, plan: Plan) -> None:
         """Record that the plan was emitted, so that its constants are free from now on."""
-        if not isinstance(plan, Plan):
-            raise ShuffleError(f"expected a Plan, not {type(plan).__name__}")
-        self._loaded |= plan.constants
+        self._loaded |= _require_plan(plan).constants
 
 
 def plan(
@@ -66,9 +66,13 @@ def plan(
     target: Target = "aie2p",
     ops: Ops = None,
     effort: Effort = "default",
+    **axes: int,
 ) -> Plan:
-    """The shortest plan found for a `Gather`, or for an index array with its `dtype`."""
-    checked = _as_gather(gather, dtype, sources)
+    """The shortest plan found for a `Gather`, an index array or an einops pattern.
+
+    The last two need `dtype`, and a pattern takes the sizes of its axes as keywords.
+    """
+    checked = _as_gather(gather, dtype, sources, axes)
     if ops is None and type(target) is str and type(effort) is str:
         return _shortest_with_all_ops(checked, target, effort)
     return _shortest(checked, make_options(target, ops, effort))
@@ -89,7 +93,7 @@ def plan_many(
     if not isinstance(gathers, Iterable):
         raise ShuffleError(f"expected a list of gathers, not {type(gathers).__name__}")
     sources = list(sources) if isinstance(sources, Iterable) else sources
-    checked = [_as_gather(gather, dtype, sources) for gather in gathers]
+    checked = [_as_gather(gather, dtype, sources, {}) for gather in gathers]
     distinct = list(dict.fromkeys(checked))
     answers = start_batch(options, jobs).plan([gather._native for gather in distinct])
     shortest = {
@@ -105,18 +109,31 @@ def start_batch(options: native.Options, jobs: int | None) -> native.Batch:
             return native.Batch(options, jobs)
     except (TypeError, OverflowError):
         pass
-    raise ShuffleError(f"jobs must be a number of threads, 1 or more, not {jobs!r}")
+    raise ShuffleError(f"jobs must be a number of threads, 1 or more, not {excerpt(jobs)}")
+
+
+def _require_plan(plan: object) -> Plan:
+    if not isinstance(plan, Plan):
+        raise ShuffleError(f"expected a Plan, not {type(plan).__name__}")
+    return plan
 
 
 def _as_gather(
-    gather: "Gather | ArrayLike", dtype: "DTypeLike | None", sources: Iterable[Source] | None
+    gather: "Gather | ArrayLike",
+    dtype: "DTypeLike | None",
+    sources: Iterable[Source] | None,
+    axes: dict[str, int],
 ) -> Gather:
+    if axes and not isinstance(gather, str):
+        raise ShuffleError(f"unknown keywords {excerpt(list(axes))}: only a pattern has axes")
     if isinstance(gather, Gather):
         if dtype is not None or sources is not None:
             raise ShuffleError("a Gather already has its dtype and sources")
         return gather
     if dtype is None:
-        raise ShuffleError('an index array needs the type of the data, such as dtype="u8"')
+        raise ShuffleError('give the type of the data, such as dtype="u8"')
+    if isinstance(gather, str):
+        return Gather._from_pattern(gather, axes, sources, dtype)
     return Gather(gather, sources, dtype=dtype)
 
 

@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from aiekit.errors import ShuffleError
+from aiekit.hw.modes import REGISTER_BYTES
+from aiekit.quoting import excerpt
 
 if TYPE_CHECKING:
     from numpy.typing import DTypeLike
@@ -16,6 +18,10 @@ class ElementType:
     name: str
     long_name: str
     bits: int
+
+    @property
+    def lanes_per_register(self) -> int:
+        return REGISTER_BYTES * 8 // self.bits
 
     @property
     def can_splat(self) -> bool:
@@ -35,16 +41,19 @@ _TYPES = [
     for bits in widths
 ]
 _BY_NAME = {name: known for known in _TYPES for name in (known.name, known.long_name)}
+_BY_NAME |= {f"fp{bits}": _BY_NAME[f"f{bits}"] for bits in _KINDS["f", "float"]}
 
 
 def element_type(dtype: "DTypeLike") -> ElementType:
     """The type that a name such as `u8`, `int8` or `bfloat16`, or a NumPy dtype, stands for."""
     try:
+        if dtype is None:
+            raise TypeError  # NumPy would make it float64
         # Text never goes through NumPy, whose "i8" is a 64-bit integer.
         name = dtype.strip().lower() if isinstance(dtype, str) else np.dtype(dtype).name
         return _BY_NAME[name.removesuffix("_t")]
     except (KeyError, TypeError, ValueError):
         choices = ", ".join(known.name for known in _TYPES)
         raise ShuffleError(
-            f"unsupported element type {dtype!r}: the types, of 8 to 64 bits, are {choices}"
+            f"unsupported element type {excerpt(dtype)}: the types, of 8 to 64 bits, are {choices}"
         ) from None

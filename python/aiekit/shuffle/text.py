@@ -1,0 +1,103 @@
+"""A plan as text for people."""
+
+import textwrap
+from collections.abc import Sequence
+
+from aiekit.shuffle.gathers import estimate_llvm_cost
+from aiekit.shuffle.listing import MIXED, UNKNOWN, Listing
+from aiekit.shuffle.plans import Plan
+
+_COLUMNS = 100
+
+
+def format_text(plan: Plan) -> str:
+    listing = Listing(plan)
+    contents = listing.contents()
+    rows = [
+        *listing.source_contents().items(),
+        *((listing.statement(at), contents[at]) for at in listing.instructions),
+    ]
+    registers = format_rows([(left, format_labels(held)) for left, held in rows])
+    figures = format_rows(_figures(listing))
+    return "\n".join([listing.title(), "", *registers, *listing.assignments(), "", *figures, ""])
+
+
+def _figures(listing: Listing) -> list[tuple[str, str]]:
+    plan = listing.plan
+    values = sorted(plan.constants)
+    constants = [
+        *plan.modes,
+        *(f"shift {value}" for role, value in values if role == "shift"),
+        *(f"{value:#x}" for role, value in values if role == "mask"),
+    ]
+    proof = ", so this plan is optimal" if plan.optimal else ""
+    return [
+        ("instructions", str(plan.cost)),
+        ("lower bound", f"{plan.lower_bound}{proof}"),
+        ("scalar constants", f"{len(constants)} ({', '.join(constants)})".removesuffix(" ()")),
+        ("most live registers", str(most_live_registers(listing))),
+        (
+            "LLVM estimate",
+            f"{estimate_llvm_cost(plan.gather)} (mlir-aie's estimate, not compiler output)",
+        ),
+    ]
+
+
+def most_live_registers(listing: Listing) -> int:
+    """In the listed order, if a source is loaded when first read and a result stored at once."""
+    last_read = {
+        operand: at
+        for at in listing.instructions
+        for operand in listing.operands(listing.nodes[at])
+    }
+    live: set[int] = set()
+    most = 0
+    for at in listing.instructions:
+        operands = listing.operands(listing.nodes[at])
+        live.update(operands)
+        most = max(most, len(live))
+        live -= {operand for operand in operands if last_read[operand] == at}
+        most = max(most, len(live) + 1)
+        if at in last_read:
+            live.add(at)
+    return most
+
+
+def format_rows(rows: Sequence[tuple[str, str]]) -> list[str]:
+    """Two columns, the second wrapped."""
+    indent = max((len(left) for left, _ in rows), default=0) + 3
+    return [
+        textwrap.fill(
+            right,
+            _COLUMNS,
+            initial_indent=left.ljust(indent),
+            subsequent_indent=" " * indent,
+            break_on_hyphens=False,
+        )
+        for left, right in rows
+    ]
+
+
+def format_labels(labels: Sequence[int]) -> str:
+    """Runs are shortened: `4..9` counts up or down, `0,2..14` steps, and `7*4` repeats."""
+    words, at = [], 0
+    while at < len(labels):
+        first = labels[at]
+        step = labels[at + 1] - first if first >= 0 and at + 1 < len(labels) else 0
+        end = at + 1
+        while (
+            end < len(labels)
+            and labels[end] == labels[end - 1] + step
+            and (labels[end] >= 0 or first < 0)
+        ):
+            end += 1
+        word = {UNKNOWN: "_", MIXED: "?"}.get(first, str(first))
+        if end - at < 4:
+            end = at + 1
+        elif step == 0:
+            word += f"*{end - at}"
+        else:
+            word += f"{'' if abs(step) == 1 else f',{first + step}'}..{labels[end - 1]}"
+        words.append(word)
+        at = end
+    return " ".join(words)
