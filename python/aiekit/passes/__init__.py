@@ -1,6 +1,7 @@
 """The passes, one to a module. A module is imported only when its pass is asked for."""
 
 PASSES: dict[str, str] = {
+    "aievec-plan-shuffles": "plan_shuffles:PlanShuffles",
     # "flag": "module:Class",
     "aie-vector-to-pointer-loops": "pointer_loops:VectorToPointerLoops",
     "handshake-dematerialize-forks-sinks": "forks_and_sinks:DematerializeForksSinks",
