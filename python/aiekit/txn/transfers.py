@@ -8,7 +8,7 @@ from typing import Literal
 
 from aiekit._native import txn as _native
 from aiekit.errors import Error
-from aiekit.shuffle.dtypes import element_type
+from aiekit.hw.dtypes import element_type
 from aiekit.txn.errors import EncodeError
 from aiekit.txn.wording import Facts
 
