@@ -16,6 +16,7 @@ from xdsl.dialects.builtin import (
     FloatAttr,
     FunctionType,
     IndexType,
+    IntegerAttr,
     IntegerType,
     LocationAttr,
     MemRefType,
@@ -34,6 +35,7 @@ from xdsl.dialects.builtin import (
     i64,
 )
 from xdsl.ir import Attribute, Data, ParametrizedAttribute, TypeAttribute
+from xdsl.ir.affine import AffineMap
 from xdsl.utils.mlir_lexer import MLIRTokenKind as Kind
 
 from aiekit.ir import dense, registry
@@ -68,9 +70,21 @@ _DICTIONARY_SHAPE = re.compile(r"\{[^{}\n#!]{0,600}+\}")
 
 _BODY_PART = re.compile(rf'{STRING}|->|>=|[#!][A-Za-z_][\w$]*+(?![.<])|[<>()\[\]{{}}"]', re.ASCII)
 _LOCATION_ALIAS = re.compile(r"^[ \t]*+(#[\w$.-]++)\s*+=\s*+(?=loc\b)", re.MULTILINE)
+# `#arith<fastmath<fast>>` is an older way to write `#arith.fastmath<fast>`.
+_PRETTY_FORM = re.compile(r"\W\w++<([A-Za-z]\w*+<[^<>]*+>)>", re.ASCII)
 _FLAT_LIST = re.compile(r"\[((?:-?\d{1,20}+, ?)*+-?\d{1,20}+)\]", re.ASCII)
 _NUMBER_START = (Kind.INTEGER_LIT, Kind.FLOAT_LIT, Kind.MINUS)
 _KEPT_AS_TEXT = ("sparse", "dense_resource", "affine_set")
+
+
+def _without_defaults(type: MemRefType[Attribute]) -> MemRefType[Attribute]:
+    """As in MLIR, an identity layout and memory space 0 are the same as none."""
+    layout, space = type.layout, type.memory_space
+    if isinstance(layout, AffineMapAttr) and layout.data == AffineMap.identity(len(type.shape)):
+        layout = NoneAttr()
+    if isinstance(space, IntegerAttr) and space.value.data == 0:
+        space = NoneAttr()
+    return MemRefType(type.element_type, type.shape, layout, space)
 
 
 class AttributeParser(TokenParser):
@@ -184,6 +198,8 @@ class AttributeParser(TokenParser):
                 return value
             self.token = bracket
         text = name + (self.raw_brackets() if has_body else "")
+        if "." not in name and (pretty := _PRETTY_FORM.fullmatch(text)):
+            text = f"{name}.{pretty[1]}"
         return OpaqueType(text) if name[0] == "!" else OpaqueAttr(text)
 
     def parse_body(self, cls: type[Attribute]) -> Attribute:
@@ -223,7 +239,15 @@ class AttributeParser(TokenParser):
                 self.fail("this shape is too large", start)
             if isinstance(type, VectorType) and 0 in type.get_shape():
                 self.fail("vector types must have positive constant sizes", start)
-        return type
+        return _without_defaults(type) if isinstance(type, MemRefType) else type
+
+    def parse_ranked_shape(self) -> tuple[list[int], Attribute]:
+        """xDSL's own fails on `memref<16 x i32>`."""
+        sizes = []
+        while self.token.kind in (Kind.INTEGER_LIT, Kind.QUESTION):
+            sizes.append(self.parse_shape_dimension())
+            self.parse_shape_delimiter()
+        return sizes, self.parse_type()
 
     def parse_optional_function_type(self) -> FunctionType | None:
         parse = super().parse_optional_function_type

@@ -1,6 +1,6 @@
 """Writing types and attributes as MLIR does. xDSL writes the ones on which the two agree."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from io import StringIO
 
 from xdsl.dialects.builtin import (
@@ -16,11 +16,13 @@ from xdsl.dialects.builtin import (
     IntegerAttr,
     IntegerType,
     LocationAttr,
+    MemRefType,
     NameLoc,
     NoneAttr,
     StringAttr,
     SymbolRefAttr,
     UnitAttr,
+    UnrankedMemRefType,
     f64,
     i1,
     i64,
@@ -80,10 +82,21 @@ class AttributePrinter(XdslPrinter):
             case DenseArrayBase():
                 items = ", ".join(self._array_items(attribute))
                 return f"array<{self.text(attribute.elt_type)}{': ' * bool(items)}{items}>"
+            case MemRefType() | UnrankedMemRefType() if isinstance(
+                attribute.memory_space, IntegerAttr
+            ):
+                space = attribute.memory_space
+                return (
+                    self._stock_text(attribute).removesuffix(f"{self.text(space)}>")
+                    + f"{self._array_item(space)}>"
+                )
             case AffineMapAttr():
                 return map_text(attribute.data)
             case _ if isinstance(attribute, LocationAttr):
                 return f"loc({self.location(attribute)})"
+        return self._stock_text(attribute)
+
+    def _stock_text(self, attribute: Attribute) -> str:
         start = len(self.pieces)
         super().print_attribute(attribute)
         return self._cut(start)
@@ -147,11 +160,13 @@ class AttributePrinter(XdslPrinter):
     def signature(self, inputs: Iterable[Attribute], outputs: Iterable[Attribute]) -> str:
         return f"({self.listed(inputs)}) -> {self.result_types(outputs)}"
 
-    def location(self, location: LocationAttr) -> str:
-        """What stands inside `loc(...)`."""
+    def location(
+        self, location: LocationAttr, part: Callable[[LocationAttr], str] | None = None
+    ) -> str:
+        """What stands inside `loc(...)`. `part` gives the text of the locations within it."""
         if isinstance(location, FileLineColLoc):
             return f"{self.text(location.filename)}:{location.line.data}:{location.column.data}"
-        inner = [self.inner_location(child) for child in children(location)]
+        inner = list(map(part or self.location, children(location)))
         if isinstance(location, NameLoc):
             return self.text(location.desc) + "".join(f"({child})" for child in inner)
         if isinstance(location, CallSiteLoc):
@@ -161,6 +176,3 @@ class AttributePrinter(XdslPrinter):
             tag = "" if plain else f"<{self.text(location.metadata)}>"
             return f"fused{tag}[{', '.join(inner)}]"
         return "unknown"
-
-    def inner_location(self, location: LocationAttr) -> str:
-        return self.location(location)

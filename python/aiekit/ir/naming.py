@@ -69,10 +69,10 @@ class Names:
         results = tuple(op.results)
         names = op.result_names() if isinstance(op, Op) and not self._generic else ()
         names = names[: len(results)] or [""]
+        starts = [index for index, wanted in enumerate(names) if wanted is not None]
         shown = []
-        for index, wanted in enumerate(names):
-            name = self._named(wanted)
-            group = results[index : index + 1 if index + 1 < len(names) else None]
+        for start, end in zip(starts, [*starts[1:], None], strict=True):
+            name, group = self._named(names[start]), results[start:end]
             if len(group) == 1:
                 self.values[id(group[0])] = name
                 shown.append(name)
@@ -85,7 +85,7 @@ class Names:
         self._number += 1
         return f"%{self._number - 1}"
 
-    def _named(self, wanted: str) -> str:
+    def _named(self, wanted: str | None) -> str:
         if not wanted:
             return self._numbered()
         name = stem = _sanitized(wanted)

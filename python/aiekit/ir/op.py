@@ -12,23 +12,14 @@ from functools import cache, lru_cache
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 from xdsl.dialects.builtin import UNKNOWN_LOC, LocationAttr
-from xdsl.ir import (
-    Attribute,
-    Block,
-    Operation,
-    OpResult,
-    OpTraits,
-    Region,
-    SSAValue,
-    SSAValues,
-)
+from xdsl.ir import Attribute, Block, Operation, OpResult, OpTraits, Region, SSAValue, SSAValues
 
 from aiekit.ir import registry
 from aiekit.ir.attributes import i32_array
 from aiekit.ir.diagnostics import IRError, error_at
 from aiekit.ir.fields import SEGMENT_SIZES, Count, Field, Group, Property, Results, Typed
 from aiekit.ir.locations import Position
-from aiekit.ir.shape import Shape
+from aiekit.ir.shape import Misfit, Shape
 from aiekit.ir.template import Draft, Template
 
 if TYPE_CHECKING:
@@ -46,6 +37,8 @@ class Op(Operation):
     spoken_by_pieces: ClassVar[tuple[str, ...]] = ()
     """The property keys that `@piece`s show, and `attr-dict` must not."""
     registered: ClassVar[bool] = True
+    carried: ClassVar[bool] = False
+    """Whether a generic op that does not fit the fields passes through as an unknown one."""
 
     is_terminator: ClassVar[bool] = False
     parents: ClassVar[tuple[str, ...]] = ()
@@ -190,6 +183,26 @@ class Op(Operation):
         )
 
     @classmethod
+    def admits(
+        cls,
+        operands: Sequence[SSAValue],
+        result_types: Sequence[Attribute],
+        entries: dict[str, Attribute],
+        regions: Sequence[Region],
+    ) -> bool:
+        """Whether a generic op with these parts would fit the fields."""
+        trial = cls.from_generic(
+            operands, result_types, {}, entries, (), [Region() for _ in regions]
+        )
+        try:
+            cls.shape.check(trial)
+        except Misfit:
+            return False
+        finally:
+            trial.drop_all_references()
+        return True
+
+    @classmethod
     def _move_properties(
         cls, attributes: dict[str, Attribute], properties: dict[str, Attribute]
     ) -> None:
@@ -242,8 +255,8 @@ class Op(Operation):
     def error(self, message: str) -> IRError:
         return error_at(self, f"'{self.name}' op {message}")
 
-    def result_names(self) -> Sequence[str]:
-        """Names for the printer. A result past the last name joins that one's group."""
+    def result_names(self) -> Sequence[str | None]:
+        """Names for the printer. A result with None, or past the end, joins the group before."""
         return ()
 
     def argument_names(self, region: Region) -> Sequence[str]:
@@ -252,13 +265,18 @@ class Op(Operation):
 
 
 def define(op_name: str, syntax: str | None, base: type[Op] = Op, /, **members: Any) -> type[Op]:
-    """Declare an op that no code of ours looks into."""
+    """Declare an op in one call, as a subclass of `base` with these fields and flags."""
     syntaxes = {} if syntax is None else {"syntax": syntax}
     fresh = {
         key: copy(member) if isinstance(member, Field) else member
         for key, member in members.items()
     }
     return type(base.__name__, (base,), {"name": op_name, **syntaxes, **fresh})
+
+
+def carry(op_name: str, syntax: str | None, base: type[Op] = Op, /, **members: Any) -> None:
+    """Declare an mlir-aie op that we only pass on. Its generic form is read from any release."""
+    define(op_name, syntax, base, carried=True, **members)
 
 
 @lru_cache(maxsize=1 << 10)

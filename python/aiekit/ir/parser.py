@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from xdsl.dialects.builtin import LocationAttr, StringAttr
+from xdsl.dialects.builtin import DYNAMIC_INDEX, LocationAttr, StringAttr
 from xdsl.ir import Attribute, Block, BlockArgument, Operation, Region, SSAValue
 from xdsl.parser.core import ForwardDeclaredValue
 from xdsl.utils.exceptions import DiagnosticException, ParseError
@@ -131,6 +131,18 @@ class Parser(AttributeParser):
                 self.token = comma
                 break
         return uses
+
+    def mixed_list(self, brackets: str) -> tuple[list[int], list[Use]]:
+        """`[1, %a]`: the numbers, with a gap marker for each operand, and the operands."""
+        uses: list[Use] = []
+
+        def item() -> int:
+            if self.token.kind is Kind.PERCENT_IDENT:
+                uses.append(self.use())
+                return DYNAMIC_INDEX
+            return self.integer()
+
+        return self.enclosed(brackets, item), uses
 
     def value(self, use: Use, type: Attribute) -> SSAValue:
         name, number = use.token.text, use.number
@@ -322,12 +334,15 @@ class Parser(AttributeParser):
         resume, errors = self.token, []
         for spelling in spellings:
             try:
-                return spelling.parse(self)
+                op = spelling.parse(self)
+                # A short spelling must not hide the fault in a longer one.
+                if all(error.span.start < self.token.previous_end for error in errors):
+                    return op
             except ParseError as error:
                 errors.append(error)
-                self.token = resume
             except Misfit as error:
                 self.fail(f"'{name}' op {error}", token.start)
+            self.token = resume
         raise max(errors, key=lambda error: error.span.start)
 
     def _generic_op(self) -> Op:
@@ -344,11 +359,11 @@ class Parser(AttributeParser):
         attributes = self.dictionary()
         self.require(":")
         signature = self.parse_function_type()
-        operands = self.values(uses, signature.inputs.data)
+        operands, outputs = self.values(uses, signature.inputs.data), signature.outputs.data
         cls = spellings[0] if spellings else unregistered(name)
         if len(spellings) > 1:
             fitting = (s for s in spellings if s.recognizes(operands, properties | attributes))
             cls = next(fitting, cls)
-        return cls.from_generic(
-            operands, signature.outputs.data, properties, attributes, successors, regions
-        )
+        if cls.carried and not cls.admits(operands, outputs, properties | attributes, regions):
+            cls = unregistered(name)
+        return cls.from_generic(operands, outputs, properties, attributes, successors, regions)

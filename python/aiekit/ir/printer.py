@@ -2,13 +2,13 @@
 
 from collections.abc import Iterable, Mapping
 
-from xdsl.dialects.builtin import LocationAttr
+from xdsl.dialects.builtin import DYNAMIC_INDEX, LocationAttr
 from xdsl.ir import Attribute, Block, BlockArgument, Operation, Region, SSAValue
 
 from aiekit.ir.attribute_printer import AttributePrinter
 from aiekit.ir.dialects.builtin import Module
 from aiekit.ir.lexer import quote
-from aiekit.ir.location_aliases import Alias, LocationAliases
+from aiekit.ir.location_aliases import LocationAliases
 from aiekit.ir.naming import Names
 from aiekit.ir.op import Op
 
@@ -29,26 +29,22 @@ class Printer(AttributePrinter):
         self._names = Names(module, generic)
         self._default_dialect = "builtin"
         self._aliases = LocationAliases()
-        self._alias_slots: list[tuple[int, Alias]] = []
-        self._defining_aliases = False
 
     def file(self) -> str:
-        self.print_op(self._module)
-        self.write("\n")
         head: list[str] = []
-        aliases = self._aliases.named()
-        self._defining_aliases = True
-        for alias in aliases:
-            line = f"{alias.name} = loc({self.location(alias.location)})\n"
-            (head if alias.leading else self.pieces).append(line)
-        for index, alias in self._alias_slots:
-            self.pieces[index] = f" loc({alias.name})"
-        return "".join([*head, *self.pieces, self._module.resources])
+        tail: list[str] = []
+        if self._debuginfo:
+            # An alias's number depends on all the others, so a first printing only finds them.
+            self.print_op(self._module)
+            self.pieces.clear()
+            for alias in self._aliases.named():
+                line = f"{alias.name} = {self._aliased(alias.location)}\n"
+                (head if alias.leading else tail).append(line)
+        self.print_op(self._module)
+        return "".join([*head, *self.pieces, "\n", *tail, self._module.resources])
 
-    def inner_location(self, location: LocationAttr) -> str:
-        if self._defining_aliases:
-            return self._aliases.add(location).name
-        return self.location(location)
+    def _aliased(self, location: LocationAttr) -> str:
+        return f"loc({self.location(location, lambda inner: self._aliases.add(inner).name)})"
 
     def value(self, value: SSAValue) -> str:
         return self._names.values[id(value)]
@@ -56,6 +52,11 @@ class Printer(AttributePrinter):
     def values(self, values: Iterable[SSAValue]) -> str:
         names = self._names.values
         return ", ".join([names[id(value)] for value in values])
+
+    def mixed_list(self, numbers: Iterable[int], values: Iterable[SSAValue]) -> str:
+        """`1, %a`: the numbers, with the values in their gaps."""
+        names = map(self.value, values)
+        return ", ".join(next(names) if n == DYNAMIC_INDEX else str(n) for n in numbers)
 
     def types(self, values: Iterable[SSAValue]) -> str:
         return ", ".join([self.text(value.type) for value in values])
@@ -72,7 +73,7 @@ class Printer(AttributePrinter):
             text += " " + self.dictionary(attributes)
         if self._debuginfo:
             self._aliases.add(argument.location, leading=True)
-            text += " " + self.text(argument.location)
+            text += " " + self._aliased(argument.location)
         return text
 
     def attributes(self, entries: Mapping[str, Attribute], *, keyword: bool = False) -> None:
@@ -133,8 +134,7 @@ class Printer(AttributePrinter):
             op.print(self)
         self._default_dialect = outer
         if alias:
-            self._alias_slots.append((len(self.pieces), alias))
-            self.write("")
+            self.write(f" loc({alias.name})")
 
     def _generic_op(self, op: Op) -> None:
         self.write(f"{quote(op.name)}({self.values(op._operands)})")

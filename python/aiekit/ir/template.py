@@ -171,24 +171,11 @@ class _Mixed(_Element):
         return self.static.key in op.properties
 
     def parse(self, parser: Parser, draft: Draft) -> None:
-        uses: list[Use] = []
-
-        def item() -> int:
-            if parser.token.kind is not Kind.PERCENT_IDENT:
-                return parser.integer()
-            uses.append(parser.use())
-            return DYNAMIC_INDEX
-
-        draft.properties[self.static.key] = self.static.kind.encode(parser.enclosed("[]", item))
-        draft.operands[self.values.name] = uses
+        numbers, draft.operands[self.values.name] = parser.mixed_list("[]")
+        draft.properties[self.static.key] = self.static.kind.encode(numbers)
 
     def print(self, printer: Printer, op: Op) -> None:
-        values = iter(self.values.items(op))
-        items = (
-            printer.value(next(values)) if number == DYNAMIC_INDEX else str(number)
-            for number in self.static.__get__(op)
-        )
-        printer.write(f"[{', '.join(items)}]")
+        printer.write(f"[{printer.mixed_list(self.static.__get__(op), self.values.items(op))}]")
 
 
 class _Regions(_Element):

@@ -12,10 +12,13 @@ DIALECTS = {
     "func": ("func",),
     "handshake": ("handshake", "handshake_memory"),
     "index": ("index",),
+    "linalg": ("linalg",),
+    "llvm": ("llvm",),
     "math": ("math",),
     "memref": ("memref", "memref_dma"),
     "ptr": ("ptr",),
     "scf": ("scf",),
+    "tensor": ("tensor",),
     "ub": ("ub",),
     "vector": ("vector", "vector_memory"),
 }

@@ -5,13 +5,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Self
 
-from xdsl.dialects.builtin import (
-    AffineMapAttr,
-)
-from xdsl.ir import (
-    Attribute,
-    SSAValue,
-)
+from xdsl.dialects.builtin import AffineMapAttr
+from xdsl.ir import Attribute, SSAValue
 from xdsl.ir.affine import AffineConstantExpr, AffineDimExpr, AffineExpr, AffineMap, AffineSymExpr
 from xdsl.utils.mlir_lexer import MLIRTokenKind as Kind
 
@@ -19,22 +14,10 @@ from aiekit.ir import kinds
 from aiekit.ir.affine_maps import expression_text, parse_expression
 from aiekit.ir.attributes import INDEX, OpaqueAttr, integer_attr
 from aiekit.ir.dialects import scf
-from aiekit.ir.fields import (
-    like,
-    operand,
-    operands,
-    prop,
-    region,
-    result,
-    results,
-)
+from aiekit.ir.fields import like, operand, operands, prop, region, result, results
 from aiekit.ir.op import Op, define
 from aiekit.ir.template import Draft
-from aiekit.ir.type_rules import (
-    RANKED_MEMREF,
-    VECTOR,
-    element,
-)
+from aiekit.ir.type_rules import RANKED_MEMREF, VECTOR, element
 
 if TYPE_CHECKING:
     from aiekit.ir.parser import Argument, Parser, Use
@@ -116,6 +99,17 @@ class _Mapped(Op):
         symbols = [f"symbol({name})" for name in names[count:]]
         items = (expression_text(item, names[:count], symbols) for item in self.map.data.results)
         printer.write(f"[{', '.join(items)}]")
+
+    def fits_syntax(self) -> bool:
+        # Subscripts number the distinct values in the order of their first use.
+        if "@subscripts" in (self.syntax or ""):
+            inputs, count = self.values_of("inputs"), self.map.data.num_dims
+            nodes = [node for item in self.map.data.results for node in item.dfs()]
+            for kind, values in ((AffineDimExpr, inputs[:count]), (AffineSymExpr, inputs[count:])):
+                order = dict.fromkeys(node.position for node in nodes if isinstance(node, kind))
+                if list(order) != list(range(len(values))) or len(set(values)) < len(values):
+                    return False
+        return super().fits_syntax()
 
     def check(self, symbols: Symbols) -> None:
         _check_inputs(self, self.map, self.values_of("inputs"))

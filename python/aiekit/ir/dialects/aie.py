@@ -5,38 +5,18 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from xdsl.dialects.builtin import (
-    StringAttr,
-    i32,
-)
-from xdsl.ir import (
-    SSAValue,
-)
+from xdsl.dialects.builtin import StringAttr, i32
+from xdsl.ir import SSAValue
 
 from aiekit.ir import kinds
 from aiekit.ir.attributes import INDEX
-from aiekit.ir.dialects.aie_attributes import (
-    BUNDLE,
-    CASCADE_DIRECTION,
-    LOCK_ACTION,
-)
+from aiekit.ir.dialects.aie_attributes import BUNDLE, CASCADE_DIRECTION, LOCK_ACTION
 from aiekit.ir.dialects.arith import constant_value
 from aiekit.ir.dialects.memref import fills, parse_initial_value
-from aiekit.ir.fields import (
-    implied_prop,
-    operand,
-    operands,
-    optional_prop,
-    prop,
-    region,
-    result,
-)
+from aiekit.ir.fields import implied_prop, operand, operands, optional_prop, prop, region, result
 from aiekit.ir.op import Op, define
 from aiekit.ir.template import Draft
-from aiekit.ir.type_rules import (
-    INTEGER,
-    RANKED_MEMREF,
-)
+from aiekit.ir.type_rules import INTEGER, RANKED_MEMREF
 
 if TYPE_CHECKING:
     from aiekit.ir.parser import Parser

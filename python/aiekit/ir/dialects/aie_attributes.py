@@ -4,10 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any, ClassVar
 
-from xdsl.ir import (
-    Data,
-    OpaqueSyntaxAttribute,
-)
+from xdsl.ir import Data, OpaqueSyntaxAttribute
 from xdsl.parser import AttrParser
 from xdsl.printer import Printer as XdslPrinter
 

@@ -5,23 +5,12 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from xdsl.dialects.builtin import (
-    DYNAMIC_INDEX,
-    i1,
-    i32,
-    i64,
-)
-from xdsl.ir import (
-    SSAValue,
-)
+from xdsl.dialects.builtin import DYNAMIC_INDEX, i1, i32, i64
+from xdsl.ir import SSAValue
 
 from aiekit.ir import kinds
 from aiekit.ir.attributes import INDEX
-from aiekit.ir.dialects.aie import (
-    Device,
-    TileProgram,
-    WithArguments,
-)
+from aiekit.ir.dialects.aie import Device, TileProgram, WithArguments
 from aiekit.ir.dialects.aie_attributes import (
     DIMENSIONS,
     DMA_DIRECTION,
@@ -42,9 +31,7 @@ from aiekit.ir.fields import (
     successor,
 )
 from aiekit.ir.op import Op, define
-from aiekit.ir.type_rules import (
-    MEMREF,
-)
+from aiekit.ir.type_rules import MEMREF
 
 if TYPE_CHECKING:
     from aiekit.ir.symbols import Symbols

@@ -2,40 +2,24 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Self
 
-from xdsl.dialects.builtin import (
-    MemRefType,
-)
-from xdsl.ir import (
-    Attribute,
-    ParametrizedAttribute,
-    TypeAttribute,
-)
+from xdsl.dialects.builtin import MemRefType
+from xdsl.ir import Attribute, ParametrizedAttribute, TypeAttribute
 
 from aiekit.ir import kinds, registry
 from aiekit.ir.attributes import INDEX
-from aiekit.ir.dialects.aie import (
-    Device,
-)
+from aiekit.ir.dialects.aie import Device
 from aiekit.ir.dialects.aie_attributes import (
     DIMENSIONS,
     PADDINGS,
     BdDimensions,
     BdDimensionsPerConsumer,
 )
-from aiekit.ir.fields import (
-    operand,
-    operands,
-    optional_prop,
-    prop,
-    result,
-)
-from aiekit.ir.op import Op, define
+from aiekit.ir.fields import Constraint, operand, operands, optional_prop, prop, result, results
+from aiekit.ir.op import Op, carry
 from aiekit.ir.template import Draft
-from aiekit.ir.type_rules import (
-    RANKED_MEMREF,
-)
+from aiekit.ir.type_rules import RANKED_MEMREF
 
 if TYPE_CHECKING:
     from aiekit.ir.parser import Parser
@@ -71,6 +55,7 @@ def _dimensions(printer: Printer, keyword: str, dimensions: BdDimensions) -> str
 
 class ObjectFifo(Op):
     name = "aie.objectfifo"
+    carried = True
     syntax = (
         "$sym_name($producer@to_stream, {@consumers}, $depth) attr-dict : $type"
         "` -> $consumer_type` `= $initial_values`"
@@ -128,31 +113,60 @@ class _OnFifo(Op):
     fifo = prop(kinds.SYMBOL, key="objFifo_name")
 
 
-_PORT = prop(kinds.Enum("Produce Consume"))
-define(
-    "aie.objectfifo.acquire",
-    "attr-dict $fifo($port, $size) : type($result)",
-    _OnFifo,
-    port=_PORT,
-    size=prop(kinds.I32),
-    result=result(),
-)
-define(
+_PORT = kinds.Enum("Produce Consume")
+
+
+class Acquire(_OnFifo):
+    name = "aie.objectfifo.acquire"
+    syntax = "attr-dict $fifo($port, $size) : type($result)"
+    carried = True
+    port = prop(_PORT)
+    size = prop(kinds.I32)
+    result = result(Constraint("a subview", lambda type: isinstance(type, SubviewType)))
+
+    @classmethod
+    def from_draft(cls, parser: Parser, draft: Draft) -> Self:
+        if not isinstance(draft.types["result"][0], SubviewType):
+            parser.fail("expected an !aie.objectfifosubview type", parser.token.previous_end - 1)
+        return super().from_draft(parser, draft)
+
+
+class AcquireObjects(_OnFifo):
+    """Later releases give the objects themselves, in place of a subview."""
+
+    name = "aie.objectfifo.acquire"
+    syntax = "attr-dict $fifo(`$port, `@count) : type($objects)"
+    carried = True
+    port = optional_prop(_PORT)
+    objects = results(RANKED_MEMREF)
+
+    @classmethod
+    def parse_count(cls, parser: Parser, draft: Draft) -> None:
+        parser.integer()
+
+    def print_count(self, printer: Printer) -> None:
+        printer.write(str(len(self.results)))
+
+    def fits_syntax(self) -> bool:
+        return bool(self.results) and super().fits_syntax()
+
+
+carry(
     "aie.objectfifo.release",
-    "attr-dict $fifo($port, $size)",
+    "attr-dict $fifo(`$port, `$size)",
     _OnFifo,
-    port=_PORT,
+    port=optional_prop(_PORT),
     size=prop(kinds.I32),
 )
-define(
+carry(
     "aie.objectfifo.subview.access",
     "$subview[$index] attr-dict : type($subview) -> type($result)",
     subview=operand(),
     index=prop(kinds.I32),
     result=result(RANKED_MEMREF),
 )
-define("aie.objectfifo.allocate", "$fifo($tile) attr-dict", _OnFifo, tile=operand(INDEX))
-define(
+carry("aie.objectfifo.allocate", "$fifo($tile) attr-dict", _OnFifo, tile=operand(INDEX))
+carry(
     "aie.objectfifo.link",
     "$fifoIns -> $fifoOuts($src_offsets $dst_offsets) attr-dict",
     fifoIns=prop(kinds.LIST),
@@ -160,25 +174,25 @@ define(
     src_offsets=prop(kinds.I64_LIST),
     dst_offsets=prop(kinds.I64_LIST),
 )
-define(
+carry(
     "aie.objectfifo.register_external_buffers",
     "attr-dict $fifo($tile, {$buffers}) : (type($buffers))",
     _OnFifo,
     tile=operand(INDEX),
     buffers=operands(RANKED_MEMREF),
 )
-define(
+carry(
     "aie.objectfifo.register_process",
     "attr-dict $fifo($port, $acquires : type($acquires), $releases : type($releases), $callee,"
     " $length)",
     _OnFifo,
-    port=_PORT,
+    port=prop(_PORT),
     acquires=operand(),
     releases=operand(),
     callee=prop(kinds.SYMBOL),
     length=operand(INDEX),
 )
-define(
+carry(
     "aie.objectfifo_rearm_binding",
     "$sym_name channels(`$tiles : type($tiles)`) locks(`$locks : type($locks)`) attr-dict",
     sym_name=prop(kinds.SYMBOL_NAME),

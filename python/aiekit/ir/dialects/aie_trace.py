@@ -5,13 +5,8 @@ from __future__ import annotations
 import re
 from typing import TYPE_CHECKING
 
-from xdsl.dialects.builtin import (
-    StringAttr,
-)
-from xdsl.ir import (
-    Attribute,
-    Data,
-)
+from xdsl.dialects.builtin import StringAttr
+from xdsl.ir import Attribute, Data
 from xdsl.parser import AttrParser
 from xdsl.printer import Printer as XdslPrinter
 
@@ -19,21 +14,11 @@ from aiekit.ir import kinds, registry
 from aiekit.ir.attribute_parser import AttributeParser
 from aiekit.ir.attribute_printer import AttributePrinter
 from aiekit.ir.attributes import INDEX
-from aiekit.ir.dialects.aie import (
-    End,
-)
-from aiekit.ir.dialects.aie_attributes import (
-    BUNDLE,
-    DMA_DIRECTION,
-)
-from aiekit.ir.fields import (
-    operand,
-    optional_prop,
-    prop,
-    region,
-)
+from aiekit.ir.dialects.aie import End
+from aiekit.ir.dialects.aie_attributes import BUNDLE, DMA_DIRECTION
+from aiekit.ir.fields import operand, optional_prop, prop, region
 from aiekit.ir.lexer import quote
-from aiekit.ir.op import Op, define
+from aiekit.ir.op import Op, carry
 
 if TYPE_CHECKING:
     pass
@@ -88,27 +73,27 @@ _PACKET_TYPE = kinds.Enum("core mem shimtile memtile")
 _SLOT = prop(kinds.I32)
 _OF_TILE = {"tile": operand(INDEX), "sym_name": prop(kinds.SYMBOL_NAME), "body": region(End.name)}
 
-define("aie.trace", "$sym_name($tile) $body attr-dict", **_OF_TILE)
-define(
+carry("aie.trace", "$sym_name($tile) $body attr-dict", **_OF_TILE)
+carry(
     "aie.trace.config",
     "$sym_name($tile)` packet_type = $packet_type` $body attr-dict",
     **_OF_TILE,
     packet_type=optional_prop(_PACKET_TYPE),
 )
-define("aie.trace.mode", "$mode attr-dict", mode=prop(kinds.Enum("Event-Time Event-PC Execution")))
-define(
+carry("aie.trace.mode", "$mode attr-dict", mode=prop(kinds.Enum("Event-Time Event-PC Execution")))
+carry(
     "aie.trace.event",
     " $event` label = $label` attr-dict",
     event=prop(_EVENT),
     label=optional_prop(kinds.STRING),
 )
-define(
+carry(
     "aie.trace.packet",
     "` id = $id` type = $type attr-dict",
     id=optional_prop(kinds.I32),
     type=prop(_PACKET_TYPE),
 )
-define(
+carry(
     "aie.trace.port",
     "<$slot> port = $port channel = $channel direction = $direction attr-dict",
     slot=_SLOT,
@@ -117,13 +102,13 @@ define(
     direction=prop(DMA_DIRECTION),
 )
 for _name in ("start", "stop"):
-    define(
+    carry(
         f"aie.trace.{_name}",
         "` broadcast = $broadcast`` event = $event` attr-dict",
         broadcast=optional_prop(kinds.I32),
         event=optional_prop(_EVENT),
     )
-define(
+carry(
     "aie.trace.reg",
     "register = $reg_name` field = $field` value = $value` mask = $mask`` comment = $comment`"
     " attr-dict",
@@ -136,7 +121,7 @@ define(
         Op.fits_syntax(op) and (kinds.I32.allows(op.value) or kinds.STRING.allows(op.value))
     ),
 )
-define(
+carry(
     "aie.trace.combo_event",
     "<$slot> $eventA $logic $eventB attr-dict",
     slot=_SLOT,
@@ -144,14 +129,14 @@ define(
     logic=prop(kinds.Enum("AND AND_NOT OR OR_NOT")),
     eventB=prop(_EVENT),
 )
-define(
+carry(
     "aie.trace.edge_event",
     "<$slot> event = $event trigger = $trigger attr-dict",
     slot=_SLOT,
     event=prop(_EVENT),
     trigger=prop(kinds.Enum("RISING FALLING BOTH", first=1)),
 )
-define(
+carry(
     "aie.trace.host_config",
     "attr-dict",
     buffer_size=prop(kinds.I32),
@@ -159,4 +144,4 @@ define(
     routing=prop(kinds.Enum("single"), "single"),
     egress_shim_col=prop(kinds.I32, 0),
 )
-define("aie.trace.start_config", "$trace_config attr-dict", trace_config=prop(kinds.SYMBOL))
+carry("aie.trace.start_config", "$trace_config attr-dict", trace_config=prop(kinds.SYMBOL))

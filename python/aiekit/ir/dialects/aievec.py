@@ -5,33 +5,16 @@ from __future__ import annotations
 from math import prod
 from typing import TYPE_CHECKING
 
-from xdsl.dialects.builtin import (
-    i32,
-)
-from xdsl.ir import (
-    Attribute,
-)
+from xdsl.dialects.builtin import i32
+from xdsl.ir import Attribute
 
 from aiekit.hw.modes import modes_of
 from aiekit.ir import kinds
 from aiekit.ir.attributes import INDEX
-from aiekit.ir.fields import (
-    like,
-    operand,
-    operands,
-    optional_operand,
-    prop,
-    result,
-)
+from aiekit.ir.fields import like, operand, operands, optional_operand, prop, result
 from aiekit.ir.op import Op, define
 from aiekit.ir.template import Draft
-from aiekit.ir.type_rules import (
-    INTEGER,
-    RANKED,
-    VECTOR,
-    element,
-    shape,
-)
+from aiekit.ir.type_rules import INTEGER, RANKED, VECTOR, element, shape
 
 if TYPE_CHECKING:
     from aiekit.ir.parser import Parser
@@ -59,11 +42,20 @@ class _Conversion(_Explicit):
 
 class Shuffle(Op):
     name = "aievec.shuffle"
-    syntax = "$lhs`, $rhs` [$mode] attr-dict : type($result)"
+    syntax = "$lhs@rhs [$mode] attr-dict : type($result)"
     lhs = operand(like("result"))
     rhs = optional_operand(like("result"))
     mode = prop(_MODE)
     result = result(VECTOR)
+
+    @classmethod
+    def parse_rhs(cls, parser: Parser, draft: Draft) -> None:
+        # Upstream's own tests have a comma with no operand after it.
+        if parser.accept(",") and parser.token.text != "[":
+            draft.operands["rhs"] = [parser.use()]
+
+    def print_rhs(self, printer: Printer) -> None:
+        printer.write(f", {printer.value(self.rhs)}" if self.rhs else "")
 
     def check(self, symbols: Symbols) -> None:
         mode = _MODES[self.mode]

@@ -2,21 +2,13 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Self
 
-from xdsl.dialects.builtin import (
-    i32,
-    i64,
-)
+from xdsl.dialects.builtin import i32, i64
 
 from aiekit.ir import kinds
-from aiekit.ir.dialects.aie import (
-    Spelled,
-)
-from aiekit.ir.dialects.aie_attributes import (
-    DMA_DIRECTION,
-    PACKET,
-)
+from aiekit.ir.dialects.aie import Spelled
+from aiekit.ir.dialects.aie_attributes import DMA_DIRECTION, PACKET
 from aiekit.ir.fields import (
     Constraint,
     flag,
@@ -27,14 +19,15 @@ from aiekit.ir.fields import (
     optional_prop,
     prop,
 )
-from aiekit.ir.op import Op, define
-from aiekit.ir.type_rules import (
-    MEMREF,
-    RANKED_MEMREF,
-)
+from aiekit.ir.op import Op, carry, define
+from aiekit.ir.template import Draft
+from aiekit.ir.type_rules import INTEGER, MEMREF, RANKED_MEMREF
 
 if TYPE_CHECKING:
     pass
+
+if TYPE_CHECKING:
+    from aiekit.ir.parser import Parser
 
 
 class Placed(Spelled):
@@ -113,6 +106,9 @@ Sync = define(
 define(Sync.name, "attr-dict", AnySync, **dict.fromkeys(AnySync.FIELDS, prop(kinds.I32)))
 
 
+_OFFSET = Constraint("i32 or i64", lambda type: type in (i32, i64))
+
+
 class AnyAddressPatch(Spelled):
     """`constant` gives its `arg_plus`."""
 
@@ -124,7 +120,26 @@ class AddressPatch(AnyAddressPatch):
     name = "aiex.npu.address_patch"
     syntax = "($arg_plus : type($arg_plus))` addr $addr_val : type($addr_val)` attr-dict"
     addr_val = optional_operand(i32)
-    arg_plus = operand(Constraint("i32 or i64", lambda type: type in (i32, i64)))
+    arg_plus = operand(_OFFSET)
+
+    @classmethod
+    def from_draft(cls, parser: Parser, draft: Draft) -> Self:
+        if parser.token.text == "buffer":
+            parser.fail("this is the later spelling")
+        return super().from_draft(parser, draft)
+
+
+class BufferAddressPatch(AnyAddressPatch):
+    """Later releases may name the host buffer itself, in place of `arg_idx`."""
+
+    name = AddressPatch.name
+    syntax = (
+        "($arg_plus : type($arg_plus))` addr $addr_val : type($addr_val)`"
+        "` buffer $buffer : type($buffer)` attr-dict"
+    )
+    addr_val = optional_operand(i32)
+    arg_plus = operand(_OFFSET)
+    buffer = optional_operand(MEMREF)
 
 
 define(AddressPatch.name, "attr-dict", AnyAddressPatch, arg_plus=prop(kinds.I32))
@@ -156,13 +171,13 @@ class UpdateFromScratchpad(Placed):
 
 
 _RTP = {"buffer": prop(kinds.SYMBOL), "index": prop(kinds.UI32)}
-define(
+carry(
     "aiex.npu.rtp_write",
     "($buffer, $index, $value) attr-dict : type($value)",
     **_RTP,
     value=operand(i32),
 )
-define("aiex.npu.rtp_write", "($buffer, $index, $value) attr-dict", **_RTP, value=prop(kinds.I32))
+carry("aiex.npu.rtp_write", "($buffer, $index, $value) attr-dict", **_RTP, value=prop(kinds.I32))
 
 
 class _PushQueue(Op):
@@ -173,15 +188,15 @@ class _PushQueue(Op):
     issue_token = prop(kinds.BOOL)
 
 
-define(
+carry(
     "aiex.npu.push_queue",
     "($column, $row, $direction : $channel) bd_id $bd_id repeat $repeat_count attr-dict"
     " : type($bd_id), type($repeat_count)",
     _PushQueue,
-    repeat_count=operand(i32),
+    repeat_count=operand(INTEGER),
     bd_id=operand(i32),
 )
-define(
+carry(
     "aiex.npu.push_queue",
     "($column, $row, $direction : $channel) attr-dict",
     _PushQueue,
@@ -197,12 +212,12 @@ _BD_FIELDS = (
     " lock_acq_enable lock_acq_val lock_acq_id burst_length"
 )
 # All optional, since the set has grown from release to release.
-define(
+carry(
     "aiex.npu.writebd",
     "attr-dict",
     **dict.fromkeys([*_BD_FIELDS.split(), *_PADDING], optional_prop(kinds.I32)),
 )
-define(
+carry(
     "aiex.npu.dma_memcpy_nd",
     "(${memref}mixed($offsets, $static_offsets)mixed($sizes, $static_sizes)"
     "mixed($strides, $static_strides)`, packet = $packet`) attr-dict : type($memref)",
@@ -217,17 +232,24 @@ define(
     offset_parameter=optional_prop(kinds.SYMBOL),
     offset_state_table_idx=optional_prop(kinds.UI8),
 )
-define("aiex.npu.dma_wait", "attr-dict", symbol=prop(kinds.SYMBOL))
-define(
+carry("aiex.npu.dma_wait", "attr-dict", symbol=prop(kinds.SYMBOL))
+carry(
     "aiex.npu.assert_bd_field",
     "($value) attr-dict : type($value)",
     value=operand(i32),
     max=prop(kinds.I32),
 )
-define(
+carry(
     "aiex.npu.assert_bd_divisible",
     "($value) attr-dict : type($value)",
     value=operand(i32),
     divisor=prop(kinds.I32),
     allow_unit=flag(),
+)
+carry(
+    "aiex.npu.blockwrite_values",
+    "($address : type($address)) values $first`, $rest` : type($first)`, type($rest)` attr-dict",
+    address=operand(i32),
+    first=operand(i32),
+    rest=operands(i32),
 )

@@ -5,15 +5,9 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any
 
 from aiekit.ir import kinds
-from aiekit.ir.dialects.aie import (
-    End,
-)
-from aiekit.ir.fields import (
-    optional_prop,
-    prop,
-    region,
-)
-from aiekit.ir.op import define
+from aiekit.ir.dialects.aie import End
+from aiekit.ir.fields import optional_prop, prop, region
+from aiekit.ir.op import carry
 
 if TYPE_CHECKING:
     pass
@@ -21,11 +15,11 @@ if TYPE_CHECKING:
 
 def _instruction(name: str, **arguments: kinds.Kind[Any]) -> None:
     syntax = f"({', '.join(f'${key}' for key in arguments)}) attr-dict"
-    define(f"aiex.cert.{name}", syntax, **{key: prop(kind) for key, kind in arguments.items()})
+    carry(f"aiex.cert.{name}", syntax, **{key: prop(kind) for key, kind in arguments.items()})
 
 
 def _container(name: str, header: str, **fields: object) -> None:
-    define(f"aiex.cert.{name}", f"{header} $body attr-dict", body=region(End.name), **fields)
+    carry(f"aiex.cert.{name}", f"{header} $body attr-dict", body=region(End.name), **fields)
 
 
 _instruction("write32", address=kinds.UI32, value=kinds.UI32)
@@ -42,8 +36,8 @@ _container("job", "($job_id)", job_id=prop(kinds.I32))
 _container("attach_to_group", "($group_id)", group_id=prop(kinds.I32))
 _container("section", "$sym_name", sym_name=prop(kinds.SYMBOL_NAME))
 _container("uc_dma_chain", "` $sym_name`", sym_name=optional_prop(kinds.SYMBOL_NAME))
-define("aiex.cert.nop", "attr-dict")
-define(
+carry("aiex.cert.nop", "attr-dict")
+carry(
     "aiex.cert.uc_dma_bd",
     "$remote_address, $local_address, $length, $next_bd attr-dict",
     remote_address=prop(kinds.SYMBOL),

@@ -4,22 +4,12 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from xdsl.dialects.builtin import (
-    i32,
-)
+from xdsl.dialects.builtin import i32
 
 from aiekit.ir import kinds
 from aiekit.ir.attributes import INDEX
-from aiekit.ir.dialects.aie import (
-    End,
-    RuntimeSequence,
-    TilePort,
-)
-from aiekit.ir.dialects.aie_attributes import (
-    DMA_DIRECTION,
-    LOCK_ACTION,
-    PACKET,
-)
+from aiekit.ir.dialects.aie import End, RuntimeSequence, TilePort
+from aiekit.ir.dialects.aie_attributes import DMA_DIRECTION, LOCK_ACTION, PACKET
 from aiekit.ir.dialects.reconfig import EXPAND_MODE
 from aiekit.ir.fields import (
     operand,
@@ -30,10 +20,8 @@ from aiekit.ir.fields import (
     region,
     result,
 )
-from aiekit.ir.op import Op, define
-from aiekit.ir.type_rules import (
-    RANKED_MEMREF,
-)
+from aiekit.ir.op import Op, carry
+from aiekit.ir.type_rules import INTEGER, RANKED_MEMREF
 
 if TYPE_CHECKING:
     pass
@@ -45,32 +33,45 @@ _CHANNEL = {"tile": operand(INDEX), "direction": prop(DMA_DIRECTION), "channel":
 _CALL = "$symbol($args) : (type($args))"
 
 
+_POOL = "($column, $row)` partition [$bd_begin, $bd_end)`"
+
+
+class _Pool(Op):
+    column = prop(kinds.I32)
+    row = prop(kinds.I32)
+    bd_begin = optional_prop(kinds.I32)
+    bd_end = optional_prop(kinds.I32)
+
+    def fits_syntax(self) -> bool:
+        return super().fits_syntax() and (self.bd_begin is None) == (self.bd_end is None)
+
+
 class _Task(Op):
     issue_token = optional_prop(kinds.BOOL)
     repeat_count = optional_prop(kinds.I32)
     result = result(INDEX)
 
 
-define(
+carry(
     "aiex.dma_configure_task",
     "($tile, $direction, $channel`, $packet`)` repeat $repeats : type($repeats)`"
     "` bd_id $bd_id : type($bd_id)` $body attr-dict",
     _Task,
     **_CHANNEL,
-    repeats=optional_operand(i32),
+    repeats=optional_operand(INTEGER),
     bd_id=optional_operand(i32),
     packet=optional_prop(PACKET),
     body=region(),
 )
-define(
+carry(
     "aiex.dma_configure_task_for",
     "$alloc` repeat $repeats : type($repeats)` $body attr-dict",
     _Task,
     alloc=prop(kinds.NESTED_SYMBOL),
-    repeats=optional_operand(i32),
+    repeats=optional_operand(INTEGER),
     body=region(),
 )
-define(
+carry(
     "aiex.dma_start_bd_chain",
     _CALL + " on ($tile, $direction, $channel) attr-dict",
     _Task,
@@ -78,7 +79,7 @@ define(
     args=operands(),
     **_CHANNEL,
 )
-define(
+carry(
     "aiex.dma_start_bd_chain_for",
     _CALL + " for $alloc attr-dict",
     _Task,
@@ -86,28 +87,33 @@ define(
     args=operands(),
     alloc=_SYMBOL,
 )
-for _name in ("start", "await", "free"):
-    define(f"aiex.dma_{_name}_task", "($task) attr-dict", task=operand(INDEX))
-define(
+carry(
+    "aiex.dma_start_task",
+    "($task)` repeat $repeats : type($repeats)` attr-dict",
+    task=operand(INDEX),
+    repeats=optional_operand(INTEGER),
+)
+for _name in ("await", "free"):
+    carry(f"aiex.dma_{_name}_task", "($task) attr-dict", task=operand(INDEX))
+carry(
     "aiex.dma_bd_pool_pop",
-    "($column, $row) attr-dict : type($result)",
-    column=_I32,
-    row=_I32,
+    _POOL + " attr-dict : type($result)",
+    _Pool,
     result=result(i32),
 )
-define(
+carry(
     "aiex.dma_bd_pool_push",
-    "($column, $row) bd_id $bd_id attr-dict : type($bd_id)",
-    column=_I32,
-    row=_I32,
+    _POOL + " bd_id $bd_id attr-dict : type($bd_id)",
+    _Pool,
     bd_id=operand(i32),
 )
-define("aiex.dma_channel_reset", "($tile, $direction, $channel) attr-dict", **_CHANNEL)
-define("aiex.dma_channel_reset_for", "($objfifo) attr-dict", objfifo=_SYMBOL)
-define("aiex.core_reset", "($tile) attr-dict", tile=operand(INDEX))
-define("aiex.set_lock", "($lock, $value) attr-dict", lock=operand(INDEX), value=_I32)
+carry("aiex.dma_channel_reset", "($tile, $direction, $channel) attr-dict", **_CHANNEL)
+carry("aiex.dma_channel_reset_for", "($objfifo) attr-dict", objfifo=_SYMBOL)
+carry("aiex.core_reset", "($tile) attr-dict", tile=operand(INDEX))
+for _value in (_I32, operand(i32)):
+    carry("aiex.set_lock", "($lock, $value) attr-dict", lock=operand(INDEX), value=_value)
 
-define(
+carry(
     "aiex.configure",
     "$symbol $body attr-dict",
     symbol=_SYMBOL,
@@ -115,16 +121,16 @@ define(
     body=region(),
     needs_terminator=False,
 )
-define(
+carry(
     "aiex.run",
     _CALL + " attr-dict",
     symbol=prop(kinds.SYMBOL, key="runtime_sequence_symbol"),
     args=operands(),
 )
 # The name that `aie.runtime_sequence` had until late 2025.
-define("aiex.runtime_sequence", None, RuntimeSequence)
+carry("aiex.runtime_sequence", None, RuntimeSequence)
 
-define(
+carry(
     "aiex.scratchpad_parameter",
     "$sym_name : $type attr-dict",
     sym_name=prop(kinds.SYMBOL_NAME),
@@ -132,34 +138,34 @@ define(
     state_table_idx=optional_prop(kinds.UI8),
     kind=optional_prop(kinds.Enum("core addr")),
 )
-define(
+carry(
     "aiex.read_scratchpad_parameter",
     "$parameter : type($result) attr-dict",
     parameter=_SYMBOL,
     buffer=optional_prop(kinds.SYMBOL),
     result=result(),
 )
-define("aiex.sync_scratchpad_parameters_from_host", "attr-dict")
+carry("aiex.sync_scratchpad_parameters_from_host", "attr-dict")
 
 for _name in ("multicast", "broadcast_packet"):
-    define(
+    carry(
         f"aiex.{_name}",
         "($tile, $bundle : $channel) $ports attr-dict",
         TilePort,
         ports=region(End.name),
     )
-define("aiex.multi_dest", None, TilePort)
-define("aiex.bp_dest", None, TilePort)
-define("aiex.bp_id", "($ID) $ports attr-dict", ID=prop(kinds.I8), ports=region(End.name))
-define("aiex.token", "($value) attr-dict", value=_I32)
-define(
+carry("aiex.multi_dest", None, TilePort)
+carry("aiex.bp_dest", None, TilePort)
+carry("aiex.bp_id", "($ID) $ports attr-dict", ID=prop(kinds.I8), ports=region(End.name))
+carry("aiex.token", "($value) attr-dict", value=_I32)
+carry(
     "aiex.useToken",
     "$tokenName($action, $value) attr-dict",
     tokenName=_SYMBOL,
     action=prop(LOCK_ACTION),
     value=_I32,
 )
-define(
+carry(
     "aiex.memcpy",
     "$tokenName($acqValue, $relValue) ($from_tile : <$source, $srcOffset, $srcLen>,"
     " $to_tile : <$dest, $dstOffset, $dstLen>) attr-dict : (type($source), type($dest))",

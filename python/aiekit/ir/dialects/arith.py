@@ -14,28 +14,15 @@ from xdsl.dialects.builtin import (
     i1,
     i64,
 )
-from xdsl.ir import (
-    SSAValue,
-)
+from xdsl.ir import SSAValue
 
 from aiekit.ir import kinds
 from aiekit.ir.attributes import TypedLiteral, integer_attr
 from aiekit.ir.dense import Dense
-from aiekit.ir.fields import (
-    flag,
-    like,
-    operand,
-    optional_prop,
-    prop,
-    result,
-)
+from aiekit.ir.fields import flag, like, operand, optional_prop, prop, result
 from aiekit.ir.op import Op, define
 from aiekit.ir.template import Draft
-from aiekit.ir.type_rules import (
-    FLOAT_LIKE,
-    INTEGER_LIKE,
-    mask,
-)
+from aiekit.ir.type_rules import FLOAT_LIKE, INTEGER_LIKE, mask
 
 if TYPE_CHECKING:
     from aiekit.ir.parser import Parser

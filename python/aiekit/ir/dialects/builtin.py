@@ -4,18 +4,10 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from xdsl.ir import (
-    Block,
-    Region,
-)
+from xdsl.ir import Block, Region
 
 from aiekit.ir import kinds
-from aiekit.ir.fields import (
-    operands,
-    optional_prop,
-    region,
-    results,
-)
+from aiekit.ir.fields import operands, optional_prop, region, results
 from aiekit.ir.op import Op
 from aiekit.ir.template import Draft
 

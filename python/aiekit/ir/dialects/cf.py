@@ -6,16 +6,8 @@ from collections.abc import Sequence
 from itertools import islice
 from typing import TYPE_CHECKING
 
-from xdsl.dialects.builtin import (
-    IntegerType,
-    VectorType,
-    i1,
-)
-from xdsl.ir import (
-    Attribute,
-    Block,
-    SSAValue,
-)
+from xdsl.dialects.builtin import IntegerType, VectorType, i1
+from xdsl.ir import Attribute, Block, SSAValue
 
 from aiekit.ir import kinds
 from aiekit.ir.dense import Dense, pack_literals
@@ -120,12 +112,14 @@ class Switch(Op):
         return [(self.default, self.default_values), *zip(self.cases, groups, strict=True)]
 
     def print_cases(self, printer: Printer) -> None:
-        keys = ["default", *(self.case_values.values() if self.case_values else ())]
+        values = self.case_values.values() if self.case_values else []
+        bits = getattr(self.selector.type, "bitwidth", 0)
+        keys = ["default", *(value % (1 << bits) for value in values)]
         with printer.indented():
-            for key, (target, values) in zip(keys, self._edges(), strict=True):
+            for key, (target, given) in zip(keys, self._edges(), strict=True):
                 printer.write("" if key == "default" else ",")
                 printer.break_line()
-                passed = f"({printer.values(values)} : {printer.types(values)})" if values else ""
+                passed = f"({printer.values(given)} : {printer.types(given)})" if given else ""
                 printer.write(f"{key}: {printer.label(target)}{passed}")
         printer.break_line()
 

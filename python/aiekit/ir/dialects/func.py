@@ -4,9 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from xdsl.dialects.builtin import (
-    FunctionType,
-)
+from xdsl.dialects.builtin import FunctionType
 
 from aiekit.ir import kinds
 from aiekit.ir.fields import (

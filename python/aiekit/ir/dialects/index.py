@@ -4,18 +4,12 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from xdsl.dialects.builtin import (
-    i1,
-)
+from xdsl.dialects.builtin import i1
 
 from aiekit.ir import kinds
 from aiekit.ir.attributes import INDEX
 from aiekit.ir.dialects.arith import INTEGER_PREDICATES, Cast
-from aiekit.ir.fields import (
-    operand,
-    prop,
-    result,
-)
+from aiekit.ir.fields import operand, prop, result
 from aiekit.ir.op import define
 
 if TYPE_CHECKING:

@@ -5,18 +5,9 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from aiekit.ir.dialects.arith import FAST_MATH, define_float_op
-from aiekit.ir.fields import (
-    like,
-    operand,
-    prop,
-    result,
-)
+from aiekit.ir.fields import like, operand, prop, result
 from aiekit.ir.op import define
-from aiekit.ir.type_rules import (
-    FLOAT_LIKE,
-    INTEGER_LIKE,
-    mask,
-)
+from aiekit.ir.type_rules import FLOAT_LIKE, INTEGER_LIKE, mask
 
 if TYPE_CHECKING:
     pass

@@ -5,13 +5,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from xdsl.dialects.builtin import (
-    MemRefType,
-    UnitAttr,
-)
-from xdsl.ir import (
-    Attribute,
-)
+from xdsl.dialects.builtin import MemRefType, UnitAttr
+from xdsl.ir import Attribute
 
 from aiekit.ir import kinds
 from aiekit.ir.attributes import INDEX, UNIT, TypedLiteral
@@ -31,13 +26,7 @@ from aiekit.ir.fields import (
 )
 from aiekit.ir.op import Op, define
 from aiekit.ir.template import Draft
-from aiekit.ir.type_rules import (
-    MEMREF,
-    RANKED_MEMREF,
-    element,
-    shape,
-    tensor_of,
-)
+from aiekit.ir.type_rules import MEMREF, RANKED_MEMREF, element, shape, tensor_of
 
 if TYPE_CHECKING:
     from aiekit.ir.parser import Parser
@@ -77,6 +66,10 @@ def check_indices(op: Op) -> None:
 
 def _named(name: str) -> object:
     return lambda op: [name]
+
+
+def _metadata_names(op: Op) -> list[str | None]:
+    return ["base_buffer", "offset", "sizes", *[None] * (len(op.results) // 2 - 2), "strides"]
 
 
 class Load(Access):
@@ -214,6 +207,7 @@ define(
     "$base : type($base) -> type($parts) attr-dict",
     base=operand(RANKED_MEMREF),
     parts=results(),
+    result_names=_metadata_names,
     fits_syntax=lambda op: bool(op.results) and Op.fits_syntax(op),
 )
 define(

@@ -5,14 +5,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Self
 
-from xdsl.dialects.builtin import (
-    i1,
-)
-from xdsl.ir import (
-    Attribute,
-    Region,
-    SSAValue,
-)
+from xdsl.dialects.builtin import DYNAMIC_INDEX, i1
+from xdsl.ir import Attribute, Block, Region, SSAValue
 
 from aiekit.ir import kinds
 from aiekit.ir.attributes import INDEX, UNIT
@@ -21,6 +15,7 @@ from aiekit.ir.fields import (
     like,
     operand,
     operands,
+    optional_prop,
     prop,
     region,
     regions,
@@ -28,9 +23,7 @@ from aiekit.ir.fields import (
 )
 from aiekit.ir.op import Op, define
 from aiekit.ir.template import Draft
-from aiekit.ir.type_rules import (
-    INTEGER,
-)
+from aiekit.ir.type_rules import INTEGER
 
 if TYPE_CHECKING:
     from aiekit.ir.parser import Argument, Parser, Use
@@ -218,11 +211,12 @@ define(
 )
 
 
-class IndexSwitch(WithArrow):
+class IndexSwitch(Op):
     name = "scf.index_switch"
-    syntax = "$selector attr-dict@outputs @cases"
+    syntax = "$selector attr-dict` -> type($outputs)` @cases"
     spoken_by_pieces = ("cases",)
     selector = operand(INDEX)
+    outputs = results()
     cases = prop(kinds.I64_ARRAY)
     default = region(Yield.name)
     bodies = regions(Yield.name)
@@ -293,3 +287,81 @@ class Parallel(WithArrow):
         if not len(self.lower_bounds) == len(self.upper_bounds) == len(self.steps) > 0:
             raise self.error("needs as many bounds as steps, and at least one")
         check_block(self, self.body, [INDEX] * len(self.steps), self.result_types)
+
+
+InParallel = define(
+    "scf.forall.in_parallel",
+    "$body attr-dict",
+    body=region(),
+    is_terminator=True,
+    needs_terminator=False,
+)
+
+
+class Forall(Op):
+    """Custom syntax covers the loops without shared tensors."""
+
+    name = "scf.forall"
+    lower_bounds = operands(INDEX)
+    upper_bounds = operands(INDEX)
+    steps = operands(INDEX)
+    shared = operands()
+    outputs = results(like("shared"))
+    static_lower_bounds = prop(kinds.I64_ARRAY, key="staticLowerBound")
+    static_upper_bounds = prop(kinds.I64_ARRAY, key="staticUpperBound")
+    static_steps = prop(kinds.I64_ARRAY, key="staticStep")
+    mapping = optional_prop(kinds.LIST)
+    body = region(InParallel.name)
+
+    _KEYS = ("staticLowerBound", "staticUpperBound", "staticStep")
+
+    @classmethod
+    def parse(cls, parser: Parser) -> Self:  # type: ignore[override]
+        draft, counters = Draft(), parser.enclosed("()", lambda: parser.argument(INDEX))
+        normalized = parser.token.text == "in"
+        parts = (
+            ("=", "lower_bounds", 0),
+            ("in" if normalized else "to", "upper_bounds", None),
+            ("step", "steps", 1),
+        )
+        for key, (keyword, field, usual) in zip(cls._KEYS, parts, strict=True):
+            numbers: Sequence[int]
+            if normalized and usual is not None:
+                numbers = [usual] * len(counters)
+            else:
+                parser.require(keyword)
+                numbers, draft.operands[field] = parser.mixed_list("()")
+            draft.properties[key] = kinds.I64_ARRAY.encode(numbers)
+        body = parser.region(counters, InParallel.name)
+        for block in body.blocks:
+            if block.last_op and block.last_op.regions and not block.last_op.regions[0].blocks:
+                block.last_op.regions[0].add_block(Block())
+        draft.parts["body"], draft.types["shared"] = [body], []
+        draft.attributes = parser.dictionary()
+        return cls.from_draft(parser, draft)
+
+    def _ranges(self) -> list[tuple[Sequence[int], Sequence[SSAValue]]]:
+        numbers = (self.static_lower_bounds, self.static_upper_bounds, self.static_steps)
+        return list(zip(numbers, (self.lower_bounds, self.upper_bounds, self.steps), strict=True))
+
+    def print(self, printer: Printer) -> None:  # type: ignore[override]
+        start, stop, step = (f"({printer.mixed_list(*pair)})" for pair in self._ranges())
+        normalized = not any(self.static_lower_bounds) and set(self.static_steps) <= {1}
+        printer.write(f" ({printer.values(self.body.block.args)}) ")
+        printer.write(f"in {stop} " if normalized else f"= {start} to {stop} step {step} ")
+        printer.region(self.body, arguments=False, ends_with=InParallel.name)
+        printer.attributes(self.unspoken(*self._KEYS))
+
+    def fits_syntax(self) -> bool:
+        inside = self.body.block.last_op
+        return (
+            super().fits_syntax()
+            and not self.shared
+            and len(list(inside.walk() if inside else ())) == 1
+        )
+
+    def check(self, symbols: Symbols) -> None:
+        rank = len(self.static_steps)
+        if any((len(n), n.count(DYNAMIC_INDEX)) != (rank, len(v)) for n, v in self._ranges()):
+            raise self.error("needs two bounds and a step for each dimension")
+        check_block(self, self.body, [INDEX] * rank + list(self.result_types), None)

@@ -6,10 +6,7 @@ from typing import TYPE_CHECKING
 
 from aiekit.ir import kinds
 from aiekit.ir.attributes import OpaqueAttr
-from aiekit.ir.fields import (
-    prop,
-    result,
-)
+from aiekit.ir.fields import prop, result
 from aiekit.ir.op import Op, define
 
 if TYPE_CHECKING:

@@ -4,18 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from math import prod
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Self
 
-from xdsl.dialects.builtin import (
-    DYNAMIC_INDEX,
-    ArrayAttr,
-    DictionaryAttr,
-    StringAttr,
-    VectorType,
-)
-from xdsl.ir import (
-    Attribute,
-)
+from xdsl.dialects.builtin import DYNAMIC_INDEX, ArrayAttr, DictionaryAttr, StringAttr, VectorType
+from xdsl.ir import Attribute
 
 from aiekit.ir import kinds
 from aiekit.ir.attributes import INDEX
@@ -29,15 +21,11 @@ from aiekit.ir.fields import (
     optional_prop,
     prop,
     result,
+    results,
 )
 from aiekit.ir.op import Op, define
 from aiekit.ir.template import Draft
-from aiekit.ir.type_rules import (
-    INTEGER,
-    VECTOR,
-    element,
-    shape,
-)
+from aiekit.ir.type_rules import INTEGER, VECTOR, element, shape
 
 if TYPE_CHECKING:
     from aiekit.ir.parser import Parser
@@ -49,8 +37,8 @@ _COMBINING = kinds.Flags(
     "#vector.kind",
     "add mul minui minsi minnumf maxui maxsi maxnumf and or xor maximumf minimumf",
 )
-_ITERATOR = kinds.Flags("#vector.iterator_type", "parallel reduction")
 POISON_INDEX = -1
+_MOST_ELEMENTS = 1 << 12
 
 
 def _scaled(type: VectorType[Attribute], times: int, over: int) -> Attribute:
@@ -263,6 +251,58 @@ class FromElements(Op):
             raise self.error("needs one operand for each element")
 
 
+class ToElements(Op):
+    name = "vector.to_elements"
+    syntax = "$source attr-dict : type($source)"
+    source = operand(VECTOR)
+    elements = results(like("source", element))
+
+    @classmethod
+    def from_draft(cls, parser: Parser, draft: Draft) -> Self:
+        (type,) = draft.types["source"]
+        if prod(shape(type)) > _MOST_ELEMENTS:
+            parser.fail(f"'{cls.name}' is limited to {_MOST_ELEMENTS} elements")
+        draft.types["elements"] = [element(type)] * prod(shape(type))
+        return super().from_draft(parser, draft)
+
+    def check(self, symbols: Symbols) -> None:
+        if len(self.results) != prod(shape(self.source.type)):
+            raise self.error("needs one result for each element")
+
+
+class IteratorList(kinds.Plain[ArrayAttr[Attribute]]):
+    """`iterator_types`: enums in generic form, but strings in the dictionary that leads the op."""
+
+    def __init__(self, name: str) -> None:
+        super().__init__(ArrayAttr, "a list of parallel and reduction")
+        self._item = kinds.Flags(name, "parallel reduction")
+
+    def allows(self, attribute: Attribute) -> bool:
+        return isinstance(attribute, ArrayAttr) and all(map(self._item.allows, attribute))
+
+    def parse_traits(self, parser: Parser) -> dict[str, Attribute]:
+        written = parser.parse_attribute()
+        if not isinstance(written, DictionaryAttr):
+            parser.fail("expected a dictionary of indexing maps and iterator types")
+        traits = dict(written.data)
+        if isinstance(iterators := traits.get("iterator_types"), ArrayAttr):
+            traits["iterator_types"] = ArrayAttr(
+                self._item.encode(item.data) if isinstance(item, StringAttr) else item
+                for item in iterators
+            )
+        return traits
+
+    def traits_text(self, printer: Printer, op: Op) -> str:
+        traits = {key: op.properties[key] for key in op.shape.properties.keys() & op.properties}
+        traits["iterator_types"] = ArrayAttr(
+            StringAttr(self._item.decode(item)) for item in self.decode(traits["iterator_types"])
+        )
+        return printer.dictionary(traits)
+
+
+_ITERATORS = IteratorList("#vector.iterator_type")
+
+
 class Contract(Op):
     name = "vector.contract"
     syntax = " @traits $lhs, $rhs, $acc attr-dict : type($lhs), type($rhs) into type($acc)"
@@ -271,32 +311,16 @@ class Contract(Op):
     rhs = operand(VECTOR)
     acc = operand()
     indexing_maps = prop(kinds.LIST)
-    iterator_types = prop(kinds.LIST)
+    iterator_types = prop(_ITERATORS)
     kind = prop(_COMBINING, "add")
     result = result(like("acc"))
 
     @classmethod
     def parse_traits(cls, parser: Parser, draft: Draft) -> None:
-        traits = parser.parse_attribute()
-        if not isinstance(traits, DictionaryAttr):
-            parser.fail("expected a dictionary of indexing maps and iterator types")
-        draft.properties.update(traits.data)
-        if isinstance(iterators := traits.data.get("iterator_types"), ArrayAttr):
-            draft.properties["iterator_types"] = ArrayAttr(
-                _ITERATOR.encode(item.data) if isinstance(item, StringAttr) else item
-                for item in iterators
-            )
+        draft.properties |= _ITERATORS.parse_traits(parser)
 
     def print_traits(self, printer: Printer) -> None:
-        traits = {key: self.properties[key] for key in self.spoken_by_pieces}
-        traits["iterator_types"] = ArrayAttr(
-            StringAttr(_ITERATOR.decode(item)) for item in self.iterator_types
-        )
-        printer.write(printer.dictionary(traits))
-
-    def check(self, symbols: Symbols) -> None:
-        if not all(map(_ITERATOR.allows, self.iterator_types)):
-            raise self.error("iterator types must be parallel or reduction")
+        printer.write(_ITERATORS.traits_text(printer, self))
 
 
 class OuterProduct(Op):
@@ -318,6 +342,9 @@ class OuterProduct(Op):
 
     def print_result(self, printer: Printer) -> None:
         """The result's type is implied."""
+
+    def unspoken(self, *spoken: str) -> dict[str, Attribute]:
+        return super().unspoken(*spoken) | ({"kind": self.properties["kind"]} if self.acc else {})
 
     def fits_syntax(self) -> bool:
         implied = self._product(self.lhs.type, self.rhs.type)

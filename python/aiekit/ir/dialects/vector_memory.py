@@ -4,16 +4,8 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from xdsl.dialects.builtin import (
-    AffineMapAttr,
-    ArrayAttr,
-    TensorType,
-    VectorType,
-    i1,
-)
-from xdsl.ir import (
-    Attribute,
-)
+from xdsl.dialects.builtin import AffineMapAttr, ArrayAttr, TensorType, VectorType, i1
+from xdsl.ir import Attribute
 from xdsl.ir.affine import AffineDimExpr, AffineMap
 
 from aiekit.ir import kinds
@@ -30,13 +22,7 @@ from aiekit.ir.fields import (
 )
 from aiekit.ir.op import Op, define
 from aiekit.ir.template import Draft
-from aiekit.ir.type_rules import (
-    RANKED,
-    RANKED_MEMREF,
-    VECTOR,
-    element,
-    shape,
-)
+from aiekit.ir.type_rules import RANKED, RANKED_MEMREF, VECTOR, element, shape
 
 if TYPE_CHECKING:
     from aiekit.ir.parser import Parser
