@@ -3,6 +3,7 @@
 import pytest
 
 from aiekit.driver import opt
+from aiekit.ir.source import Source
 
 
 def read(path):
@@ -35,3 +36,16 @@ def test_the_output_of_upstreams_passes_prints_back_unchanged(corpus, name):
     assert len(paths) > 10
     for path in paths:
         assert opt(read(path)).strip() == read(path), path.parent.name
+
+
+def test_every_lit_file_reads_and_survives_printing(corpus):
+    parts = 0
+    for path in sorted(corpus.glob("data/lit/**/*.mlir")):
+        if path.name.startswith("to_dc_basic") and "generic" not in path.name:
+            continue  # CIRCT's hw, sv and esi syntax
+        for part in Source.read(path).split():
+            if "expected-error" not in part.text:
+                generic = opt(part.text, generic=True, filename=str(path))
+                assert opt(opt(part.text), generic=True) == generic, path.name
+                parts += 1
+    assert parts == 149

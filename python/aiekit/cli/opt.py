@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Iterator
 from functools import partial
+from typing import Literal, get_args, get_origin
 
 import click
 
@@ -31,10 +32,20 @@ class _Command(LlvmCommand):
         rows = []
         for name in PASSES:
             cls = pass_class(name)
-            options = f" Options: {', '.join(option_types(cls))}." if option_types(cls) else ""
-            rows.append((f"--{name}", (cls.__doc__ or "").partition("\n")[0] + options))
-        with formatter.section("Passes"):
-            formatter.write_dl(rows or [("", "")])
+            rows.append((f"--{name}", (cls.__doc__ or "").partition("\n")[0]))
+            for option, type in option_types(cls).items():
+                rows.append(_option_row(option, type, getattr(cls, option.replace("-", "_"))))
+        with formatter.section("Passes, and their options"):
+            formatter.write_dl(rows)
+
+
+def _option_row(name: str, type: object, default: object) -> tuple[str, str]:
+    if get_origin(type) is Literal:
+        values = "|".join(get_args(type))
+    else:
+        values = "true|false" if type is bool else "N" if type is int else "TEXT"
+    shown = str(default).lower() if type is bool else default
+    return f"    {name}={values}", "" if default in (None, "") else f"Default: {shown}."
 
 
 @click.command("opt", cls=_Command)

@@ -68,7 +68,7 @@ _TYPE_SHAPE = re.compile(_TYPE)
 _SIGNATURE_SHAPE = re.compile(rf"\([^()#!]{{0,400}}+\) -> (?:\(\)|{_TYPE})")
 _DICTIONARY_SHAPE = re.compile(r"\{[^{}\n#!]{0,600}+\}")
 
-_BODY_PART = re.compile(rf'{STRING}|->|>=|[#!][A-Za-z_][\w$]*+(?![.<])|[<>()\[\]{{}}"]', re.ASCII)
+_BODY_PART = re.compile(rf'{STRING}|->|[#!][A-Za-z_][\w$]*+(?![.<])|[<>()\[\]{{}}"]', re.ASCII)
 _LOCATION_ALIAS = re.compile(r"^[ \t]*+(#[\w$.-]++)\s*+=\s*+(?=loc\b)", re.MULTILINE)
 # `#arith<fastmath<fast>>` is an older way to write `#arith.fastmath<fast>`.
 _PRETTY_FORM = re.compile(r"\W\w++<([A-Za-z]\w*+<[^<>]*+>)>", re.ASCII)
@@ -162,9 +162,12 @@ class AttributeParser(TokenParser):
         """The text from the current bracket to its partner, with aliases written out."""
         text, start = self.source.text, self.token.start
         parts: list[str] = []
-        copied, closers = start, []
+        closers: list[str] = []
+        copied = start
         for match in _BODY_PART.finditer(text, start):
             part = match[0]
+            if part in "<>" and text.startswith("=", match.end()) and closers[-1:] == [")"]:
+                continue  # a comparison in an affine set
             if part in ("<", "(", "[", "{"):
                 closers.append(">)]}"["<([{".index(part)])
                 self._reach(len(closers))

@@ -331,7 +331,7 @@ class Parser(AttributeParser):
             )
         self._default_dialect = spellings[0].default_dialect
         # Ops with several spellings have no regions, so a failed try leaves nothing behind.
-        resume, errors = self.token, []
+        resume, errors = self.token, list[ParseError]()
         for spelling in spellings:
             try:
                 op = spelling.parse(self)

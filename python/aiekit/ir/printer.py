@@ -92,11 +92,14 @@ class Printer(AttributePrinter):
         ends_with: str | None = None,
         empty_entry: bool = False,
     ) -> None:
-        """Write `{ ... }`. Pass `arguments=False` if the op's syntax has shown them."""
+        """Write `{ ... }`. Pass `arguments=False` if the op's syntax has shown them.
+
+        `empty_entry` labels an empty first block, which would otherwise read back as no block.
+        """
         self.write("{")
         for block in region.blocks:
             entry = block is region.first_block
-            if not entry or (arguments and block.args) or (empty_entry and block.is_empty):
+            if not entry or (arguments if block.args else empty_entry and block.is_empty):
                 self._block_header(block)
             hidden = block.last_op if _is_implicit(block.last_op, ends_with) else None
             self._indent += 1

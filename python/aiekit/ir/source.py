@@ -32,10 +32,12 @@ class Source:
         name = "<stdin>" if path == "-" else str(path)
         if path != "-" and Path(path).stat().st_size > MAX_BYTES:
             raise _too_large(name)
+        data = bytearray()
         with nullcontext(sys.stdin.buffer) if path == "-" else Path(path).open("rb") as file:
-            data = file.read(MAX_BYTES + 1)
-        if len(data) > MAX_BYTES:
-            raise _too_large(name)
+            while chunk := file.read(1 << 20):
+                data += chunk
+                if len(data) > MAX_BYTES:
+                    raise _too_large(name)
         # MLIR allows any bytes in comments and strings.
         return cls(data.decode(errors="surrogateescape"), name)
 

@@ -200,7 +200,7 @@ class _Regions(_Element):
     def print(self, printer: Printer, op: Op) -> None:
         for index, region in enumerate(self.field.items(op)):
             printer.write(", " if index else "")
-            printer.region(region, ends_with=self.field.ends_with)
+            printer.region(region, ends_with=self.field.ends_with, empty_entry=True)
 
 
 class _Successors(_Element):

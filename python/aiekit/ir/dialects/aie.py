@@ -71,7 +71,7 @@ class WithArguments(Op):
         draft.parts["body"] = [parser.region(draft.parts["arguments"])]
 
     def print_body(self, printer: Printer) -> None:
-        printer.region(self.body, arguments=False)
+        printer.region(self.body, arguments=False, empty_entry=True)
 
 
 class RuntimeSequence(WithArguments):
