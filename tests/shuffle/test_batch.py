@@ -70,6 +70,7 @@ def test_bad_lines_are_answered_and_do_not_stop_the_rest(cli, tmp_path):
     done = cli("plan", "--batch", "in.jsonl", "-o", "out.jsonl", cwd=tmp_path)
     assert (done.returncode, done.stdout) == (1, "")
     assert "12 of the lines" in done.stderr
+    assert "the first is line 1: lane 0 asks for label 16" in done.stderr
     *failures, last = map(json.loads, (tmp_path / "out.jsonl").read_text().splitlines())
     for number, (answer, cause) in enumerate(
         zip(failures, [*bad.values(), "UTF-8"], strict=True), 1

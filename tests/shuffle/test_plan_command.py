@@ -53,6 +53,8 @@ def test_json_holds_every_candidate():
         "\ufeff3\r\n10\r\n-1\r\n1\r\n",
         "3\t10\t-1\t1",
         "3;10;-1;1",
+        "3.0, 10., -1.0, 1.0",
+        "3.000000000000000000e+00\n1.000000000000000000e+01\n-1e+00\n1e0\n",
         "[3, 10, None, 1]",
         "{3, 0xA, -1, 0x01,};",
         "(03, 010, -1, +1)",
@@ -73,6 +75,15 @@ def test_json_holds_every_candidate():
 def test_a_mask_is_read_as_it_is_pasted(text):
     assert gather_of("--mask", text, "--dtype", "u8").lanes == (3, 10, -1, 1)
     assert gather_of("--mask", "-", "--dtype", "u8", stdin=text.encode()).lanes == (3, 10, -1, 1)
+
+
+@pytest.mark.parametrize(
+    ("data", "message"), [(b"1," * 10**6, "longer than the limit"), ("1".encode("utf-16"), "UTF-8")]
+)
+def test_a_mask_on_standard_input_is_short_utf8_text(data, message):
+    done = run("--mask", "-", "--dtype", "u8", stdin=data)
+    assert done.exit_code == 1
+    assert message in done.stderr
 
 
 @pytest.mark.parametrize("axes", [["r=4", "c=8"], ["r=4,", "c=8"], ["r = 4, c = 8"]])
@@ -104,6 +115,11 @@ def test_sources_are_counts_shapes_and_scalars():
         ("--mask '0 1 ... 63' --dtype u8", 1, "'...', which is not a whole number"),
         ("--mask 0-7 --dtype u8", 1, "'0-7'"),
         ("--mask 1_0 --dtype u8", 1, "'1_0'"),
+        ("--mask 1.5e+00 --dtype u8", 1, "not a whole number"),
+        ("--mask 1.000 --dtype u8", 1, "'1.000'"),
+        ("--mask '3;1 500' --dtype u8", 1, "'1 500', which can be read in two ways"),
+        ("""--mask '3,"1,500"' --dtype u8""", 1, "two ways"),
+        ("--mask '3,(1)' --dtype u8", 1, "two ways"),
         ("--mask 1.5 --dtype u8", 1, "'1.5'"),
         ("--mask 99999999999999999999 --dtype u8", 1, "too large"),
         ("--mask 32 --sources 16,16 --dtype u8", 1, "label 32"),

@@ -1,7 +1,9 @@
 """`aiekit plan --batch`: JSON Lines in, JSON Lines out, as the lines arrive."""
 
 import io
+import json
 import os
+import re
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -12,19 +14,29 @@ from aiekit.shuffle.planner import start_batch
 
 # A few hundred gathers: enough to keep every core busy, and few enough to show progress.
 _BLOCK_BYTES = 1 << 18
+# Only a failure ends in a text field. Its `id` is the user's, and may be too deep to parse here.
+_ERROR = re.compile(rb'"error":("(?:[^"\\]|\\.)*+")}$', re.MULTILINE)
 
 
 def answer_batch(
     lines: io.BufferedIOBase, out: BinaryIO, options: Options, jobs: int | None
-) -> int:
-    """Write an answer for each line, and return how many of them are errors."""
-    batch = start_batch(options, jobs)
+) -> str | None:
+    """Write an answer for each line. If some are errors, return a summary of those."""
+    batch, first_error = start_batch(options, jobs), None
     with _progress(lines, out) as advance:
         for block in _whole_lines(lines):
-            out.write(batch.plan_lines(block))
+            answers = batch.plan_lines(block)
+            out.write(answers)
             out.flush()
             advance(len(block))
-    return batch.failures
+            if batch.failures and first_error is None:
+                first_error = next(_ERROR.finditer(answers))[1]
+    if first_error is None:
+        return None
+    return (
+        f"{batch.failures} of the lines could not be read as one JSON object that holds a gather; "
+        f"the first is {json.loads(first_error)}"
+    )
 
 
 def _whole_lines(stream: io.BufferedIOBase) -> Iterator[bytes]:

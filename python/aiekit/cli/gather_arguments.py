@@ -8,18 +8,25 @@ from aiekit.errors import ShuffleError
 from aiekit.quoting import excerpt
 from aiekit.shuffle.shapes import Source
 
+MAX_MASK_BYTES = 1 << 18
+"""Twice what the largest mask takes in its most wasteful spelling."""
+
 _ANYTHING = ("_", "poison", "undef", "none", "null")
 # What NumPy, MLIR and LLVM print around the numbers of a list.
 _DECORATION = re.compile(
     r"""
-    (?:\b(?:np|numpy|torch)\.)?\b(?:array|tensor|u?int\d+)(?=[(<])
+    (?:\b(?:np|numpy|torch)\.)?\b(?:array|tensor|u?int\d+)[(<]
     | ,\s*(?:shape=\([\d, ]*\)|dtype=[\w.]+)
     | <\d+\ x\ i\d+> | \bi(?:32|64)\b:?
     | [][(){}<>"'\ufeff\u200b]
     """,
     re.VERBOSE,
 )
-_NUMBER = re.compile(r"[+-]?(?:(?P<hex>0x[0-9a-f]{1,16})|[0-9]{1,20})")
+# In a list with commas, these are how spreadsheets write 1500 and -1.
+_AMBIGUOUS = re.compile(r"""\b\d\d?\d?\ \d{3}\b | "\d,\d{3}" | (?<!\w)\(\d+\)""", re.VERBOSE)
+_HEX = re.compile(r"[+-]?0x[0-9a-f]{1,16}")
+# With a point or an exponent, as np.savetxt writes them. 1.000 might be a thousand.
+_DECIMAL = re.compile(r"[+-]?[0-9]{1,20}(\.0?|(\.[0-9]{1,20})?e\+?[01]?[0-9])?")
 
 
 def parse_mask(text: str) -> list[int]:
@@ -63,6 +70,8 @@ def _words(text: str, flag: str) -> list[str]:
     # A comma may follow the last entry of any list, as in C and Python.
     plain = re.sub(r",\s*(?=[])}])", "", plain)
     fields = re.split("[,;]", _DECORATION.sub(" ", plain))
+    if fields[1:] and (found := _AMBIGUOUS.search(plain)):
+        raise ShuffleError(f"{flag} holds {found[0]!r}, which can be read in two ways")
     if not all(map(str.strip, fields[:-1])):
         entry = [field.strip() for field in fields].index("") + 1
         raise ShuffleError(f"{flag} has nothing before comma {entry}")
@@ -70,7 +79,8 @@ def _words(text: str, flag: str) -> list[str]:
 
 
 def _number(word: str, where: str) -> int:
-    match = _NUMBER.fullmatch(word)
-    if match is None:
-        raise ShuffleError(f"{where} holds {excerpt(word)}, which is not a whole number")
-    return int(word, 16 if match["hex"] else 10)
+    if _HEX.fullmatch(word):
+        return int(word, 16)
+    if (match := _DECIMAL.fullmatch(word)) and float(word).is_integer():
+        return int(float(word) if match[1] else word)
+    raise ShuffleError(f"{where} holds {excerpt(word)}, which is not a whole number")

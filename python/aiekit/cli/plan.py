@@ -8,11 +8,9 @@ from typing import BinaryIO
 import click
 from click.core import ParameterSource
 
-from aiekit._native.shuffle import MAX_LINE_BYTES
 from aiekit.cli.batch import answer_batch
-from aiekit.cli.gather_arguments import parse_axes, parse_mask, parse_sources
+from aiekit.cli.gather_arguments import MAX_MASK_BYTES, parse_axes, parse_mask, parse_sources
 from aiekit.errors import ShuffleError
-from aiekit.files import replacing
 from aiekit.hw.modes import TARGETS, Target
 from aiekit.shuffle.gathers import Gather
 from aiekit.shuffle.listing import check_identifier
@@ -89,7 +87,7 @@ def command(
         with _opened(output) as out:
             failures = answer_batch(batch, out, make_options(target, ops, effort), jobs)
         if failures:
-            raise ShuffleError(f"{failures} of the lines could not be read; their answers say why")
+            raise ShuffleError(failures)  # only now, so that the answers are saved
         return
     if dtype is None:
         raise click.UsageError("give the element type, such as --dtype u8")
@@ -109,13 +107,17 @@ def command(
 
 
 def _opened(output: str) -> AbstractContextManager[BinaryIO]:
-    return nullcontext(sys.stdout.buffer) if output == "-" else replacing(output)
+    if output == "-":
+        return nullcontext(sys.stdout.buffer)
+    from aiekit.files import replacing  # pathlib and shutil would add a twentieth to the run
+
+    return replacing(output)
 
 
 def _read_stdin() -> str:
-    data = sys.stdin.buffer.read(MAX_LINE_BYTES + 1)
-    if len(data) > MAX_LINE_BYTES:
-        raise ShuffleError(f"the mask is longer than the limit of {MAX_LINE_BYTES} bytes")
+    data = sys.stdin.buffer.read(MAX_MASK_BYTES + 1)
+    if len(data) > MAX_MASK_BYTES:
+        raise ShuffleError(f"the mask is longer than the limit of {MAX_MASK_BYTES} bytes")
     try:
         return data.decode()
     except UnicodeDecodeError:

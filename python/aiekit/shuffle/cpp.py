@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from aiekit.errors import ShuffleError
 from aiekit.hw.modes import PEANO_ARCHES, modes_of
 from aiekit.shuffle.cpp_kernel import format_kernel
-from aiekit.shuffle.cpp_types import cast, register_type, scalar_type, signed_register
+from aiekit.shuffle.cpp_syntax import cast, declare, register_type, scalar_type, signed_register
 from aiekit.shuffle.listing import Array, Listing, Node, check_identifier
 from aiekit.shuffle.plans import Plan
 
@@ -78,7 +78,7 @@ class _Function:
         parameters = [self._input(source) for source in listing.sources]
         parameters += [] if returns else [self._output(output) for output in listing.outputs]
         yield "static inline __attribute__((always_inline))"
-        yield f"{self._own if returns else 'void'} {name}({', '.join(parameters)}) {{"
+        yield declare(f"{self._own if returns else 'void'} {name}", parameters)
         for at in listing.instructions:
             self._types[at], call = self._call(listing.nodes[at])
             yield f"  const {self._types[at]} {listing.names[at]} = {call};"

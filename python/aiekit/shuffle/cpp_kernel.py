@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from aiekit.hw.dtypes import ElementType
 from aiekit.hw.modes import REGISTER_BYTES
-from aiekit.shuffle.cpp_types import cast, register_type, scalar_type, signed_register
+from aiekit.shuffle.cpp_syntax import cast, declare, register_type, scalar_type, signed_register
 from aiekit.shuffle.listing import Array, Listing
 
 _NARROWEST_VECTOR_BYTES = 16
@@ -38,11 +38,11 @@ def format_kernel(listing: Listing, name: str) -> Iterator[str]:
     parameters += [parameter for rows in outputs for parameter in rows.parameters("")]
 
     yield from (f"// {rows.describe()}" for rows in arrays)
-    yield "// A stride counts elements from row to row. With no gaps between rows, IRON takes"
+    yield "// A stride counts elements from one row to the next. With no gaps between rows:"
     yield f'//   ExternalFunction("{name}_kernel", source_string=..., arg_types=['
     yield from (f"//       {parameter.iron}," for parameter in parameters)
     yield "//   ])"
-    yield f'extern "C" void {name}_kernel({", ".join(each.cpp for each in parameters)}) {{'
+    yield declare(f'extern "C" void {name}_kernel', [each.cpp for each in parameters])
     for rows in arrays:
         yield f"  {register_type(kind)} {rows.registers}[{rows.array.registers}];"
     yield from (f"  {line}" for rows in sources.values() for line in rows.loads())

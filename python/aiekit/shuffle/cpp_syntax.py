@@ -1,4 +1,4 @@
-"""Peano's names for element and register types."""
+"""How C++ for Peano spells types, casts and declarations."""
 
 from aiekit.hw.dtypes import ElementType
 from aiekit.hw.modes import REGISTER_BYTES
@@ -18,6 +18,12 @@ def register_type(kind: ElementType) -> str:
 
 def signed_register(bits: int) -> str:
     return f"v{REGISTER_BYTES * 8 // bits}int{bits}"
+
+
+def declare(head: str, parameters: list[str]) -> str:
+    """The start of a function's definition, on one line if that is short enough."""
+    line = f"{head}({', '.join(parameters)}) {{"
+    return line if len(line) <= 100 else f"{head}(\n    " + ",\n    ".join(parameters) + ") {"
 
 
 def cast(expression: str, given: str, wanted: str) -> str:
