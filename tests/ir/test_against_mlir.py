@@ -74,12 +74,12 @@ def test_locations_are_printed_as_mlir_prints_them(mlir_opt):
     """
     for generic in (False, True):
         expected = mlir_opt(text, "--mlir-print-debuginfo", *[GENERIC] * generic)
-        assert opt(text, debuginfo=True, generic=generic, filename="<stdin>") == expected
+        assert opt(text, debuginfo=True, generic=generic, filename="<stdin>") + "\n" == expected
 
 
 def test_split_output_is_mlirs(mlir_opt):
     text = "module {}\n// -----\n\n// -----\nfunc.func private @f()\n"
-    assert opt(text, split_input_file=True) == mlir_opt(text, "--split-input-file")
+    assert opt(text, split_input_file=True) + "\n" == mlir_opt(text, "--split-input-file")
 
 
 def test_mlir_24s_spelling_gives_the_same_module_in_a_form_that_both_versions_read():

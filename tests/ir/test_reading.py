@@ -123,6 +123,7 @@ def test_a_range_keeps_its_start(written, start):
         ("module {", "1:9: error: expected an operation or '}', but the input ends"),
         ('"a.b"() {x = "open} : () -> ()', "1:14: error: this string is not closed"),
         ("module {} \u201c", "1:11: error: unexpected character '\u201c' (U+201C)"),
+        ("\x1b[1mmodule {}", "1:1: error: unexpected terminal colour code"),
         ("m\0o\0d\0", "1:2: error: this is not UTF-8 text"),
         ('"a.b"() {x, x} : () -> ()', "duplicate key 'x'"),
         ("arith.constant 256 : i8", "integer 256 does not fit in i8"),

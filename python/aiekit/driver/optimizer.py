@@ -39,7 +39,7 @@ def opt(
             step.apply(module, session)
         if pipeline:
             verify(module)
-        return print_module(module, generic=generic, debuginfo=debuginfo) + "\n"
+        return print_module(module, generic=generic, debuginfo=debuginfo)
 
     def run_expecting(session: Session) -> str:
         output, errors = "", list[Diagnostic]()
@@ -62,4 +62,4 @@ def opt(
     if failures:
         first = failures[0]
         raise MlirError("\n".join(map(str, failures)), first.file, first.line, first.column)
-    return f"{SPLIT_MARKER}\n".join(outputs)
+    return f"\n{SPLIT_MARKER}\n".join(outputs)

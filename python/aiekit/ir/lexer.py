@@ -78,6 +78,8 @@ def _complaint(text: str, offset: int) -> str:
         return f"expected a name after '{character}'"
     if character == "\0" or "\udc80" <= character <= "\udcff":
         return "this is not UTF-8 text; save UTF-16 as UTF-8, and print bytecode as text"
+    if character == "\x1b":
+        return "unexpected terminal colour code; save the text itself, not a terminal's output"
     return f"unexpected character '{character}' (U+{ord(character):04X})"
 
 
