@@ -230,6 +230,16 @@ def test_a_feeder_with_another_user_is_not_folded():
     assert ops_of(checked(chain(rotations(1, 15), "%v1"))) == ["aievec.shift"] * 2
 
 
+def test_a_fold_that_a_later_rewrite_allows_is_made_in_the_same_run():
+    body = [
+        shuffle("%mixed", "%a", "%b", [16, *range(1, 16)]),
+        shuffle("%restored", "%mixed", "%a", [16, *range(1, 16)]),
+        shuffle("%other", "%a", "%mixed", TRANSPOSE_4X4),
+    ]
+    text = function(f"%a: {V16}, %b: {V16}", body, {"%restored": V16, "%other": V16})
+    assert ops_of(checked(text)) == ["aievec.shuffle"]
+
+
 def test_a_folded_plan_must_beat_the_estimate_of_the_unfolded_op():
     text = checked(chain([TRANSPOSE_4X4, [1] * 16]))
     assert ops_of(text) == ["aievec.shuffle", "vector.shuffle"]
