@@ -1,4 +1,4 @@
-"""How the pointer-loop and handshake passes grow when their input is ten times the size.
+"""How the shuffle, pointer-loop and handshake passes grow when their input is ten times the size.
 
     python benches/passes.py [--size 1000]
 
@@ -9,6 +9,7 @@ Linear is 10 and quadratic is 100. Exits with 1 if a ratio is above 20.
 
 import argparse
 import gc
+import random
 import sys
 import time
 
@@ -20,6 +21,7 @@ from aiekit.passes.pipeline import make_pass
 
 LIMIT = 20
 BUFFER = "memref<?xi32>"
+LANES = "vector<16xi32>"
 
 
 def loop(name: str, carried: int, steps: int) -> str:
@@ -58,7 +60,39 @@ def fork_chain(n: int) -> list[str]:
     return [f"%v{k + 1}, %s{k} = fork [2] %v{k} : i32\nsink %s{k} : i32" for k in range(n)]
 
 
+def lanes_function(lines: list[str], returned: str) -> str:
+    body = "\n".join(lines)
+    return f"func.func @f(%v0: {LANES}) -> {LANES} {{\n{body}\nreturn {returned} : {LANES}\n}}"
+
+
+def shuffled(result: str, source: str, mask: list[int], kept: bool = True) -> str:
+    """A shuffle that is `kept` has a user of its own, so no other op can fold it."""
+    user = f'\n"test.use"({result}) : ({LANES}) -> ()' if kept else ""
+    return f"{result} = vector.shuffle {source}, {source} {mask} : {LANES}, {LANES}{user}"
+
+
+def rotation(count: int) -> list[int]:
+    return [(lane + count) % 16 for lane in range(16)]
+
+
+def sparse_rotation(seed: int) -> list[int]:
+    """A rotation with a few lanes free, so that nearly every one is new to the planner."""
+    free = random.Random(seed).sample(range(16), 7)
+    return [-1 if lane in free else label for lane, label in enumerate(rotation(1 + seed % 15))]
+
+
 SHAPES = {
+    "aievec-plan-shuffles": {
+        "one value, many shuffles": lambda n: lanes_function(
+            [shuffled(f"%u{k}", "%v0", rotation(1 + k % 15)) for k in range(n)], "%v0"
+        ),
+        "one long chain": lambda n: lanes_function(
+            [shuffled(f"%v{k + 1}", f"%v{k}", rotation(1), kept=False) for k in range(n)], f"%v{n}"
+        ),
+        "distinct masks": lambda n: lanes_function(
+            [shuffled(f"%v{k + 1}", f"%v{k}", sparse_rotation(k)) for k in range(n)], f"%v{n}"
+        ),
+    },
     "aie-vector-to-pointer-loops": {
         "many loops": lambda n: kernel("".join(loop(f"r{k}", 1, 1) for k in range(n))),
         "one long chain": lambda n: kernel(loop("r", 1, n)),
