@@ -147,17 +147,33 @@ def test_a_closed_pipe_ends_quietly(tmp_path):
         assert process.stderr.read() == b""
 
 
-@posix_only
-def test_a_terminal_shows_progress(tmp_path):
-    (tmp_path / "many").write_text(line("a") * 100)
+def on_terminal(path, stream):
+    """What the command shows when `stream` is a terminal, and what it writes to the other."""
     screen, terminal = os.openpty()
-    with start(tmp_path / "many", stderr=terminal, env=os.environ | {"TERM": "xterm"}) as process:
-        assert len(process.stdout.readlines()) == 100
+    with start(path, env=os.environ | {"TERM": "xterm"}, **{stream: terminal}) as process:
+        piped = b"".join(filter(None, process.communicate()))
     os.write(terminal, b"\0")
     shown = b""
     while not shown.endswith(b"\0"):
         shown += os.read(screen, 4096)
     os.close(screen)
     os.close(terminal)
+    return shown[:-1], piped
+
+
+@posix_only
+def test_a_terminal_shows_progress(tmp_path):
+    (tmp_path / "many").write_text(line("a") * 100)
+    shown, piped = on_terminal(tmp_path / "many", "stderr")
     assert b"planning" in shown
     assert b"100%" in shown
+    assert len(piped.splitlines()) == 100
+
+
+@posix_only
+def test_an_id_stays_text_on_a_terminal(tmp_path):
+    hostile = "\x1b[2J\x9b2J\u202e\U0001f600"
+    (tmp_path / "one").write_text(line(hostile), encoding="utf-8")
+    shown, _ = on_terminal(tmp_path / "one", "stdout")
+    assert shown.decode().strip().isprintable()
+    assert json.loads(shown)["id"] == hostile

@@ -26,7 +26,7 @@ def answer_batch(
     with _progress(lines, out) as advance:
         for block in _whole_lines(lines):
             answers = batch.plan_lines(block)
-            out.write(answers)
+            out.write(_for_terminal(answers) if out.isatty() else answers)
             out.flush()
             advance(len(block))
             if batch.failures and first_error is None:
@@ -37,6 +37,11 @@ def answer_batch(
         f"{batch.failures} of the lines could not be read as one JSON object that holds a gather; "
         f"the first is {json.loads(first_error)}"
     )
+
+
+def _for_terminal(answers: bytes) -> bytes:
+    """An `id` is copied as it was written, and JSON lets most control characters stand in it."""
+    return re.sub("[^\0-~]", lambda found: json.dumps(found[0])[1:-1], answers.decode()).encode()
 
 
 def _whole_lines(stream: io.BufferedIOBase) -> Iterator[bytes]:

@@ -8,6 +8,7 @@ from typing import BinaryIO
 import click
 from click.core import ParameterSource
 
+from aiekit._native.shuffle import OPS
 from aiekit.cli.batch import answer_batch
 from aiekit.cli.gather_arguments import MAX_MASK_BYTES, parse_axes, parse_mask, parse_sources
 from aiekit.errors import ShuffleError
@@ -31,7 +32,7 @@ _FOR_ONE_GATHER = ("mask", "sources", "dtype", "name", "kernel")
 @click.option("--dtype", metavar="TYPE", help="The element type: u8, i16, bf16, f32, ...")
 @click.option("--batch", type=click.File("rb"), help="Plan each line of a JSON Lines file.")
 @click.option("--target", type=click.Choice(TARGETS), default="aie2p", show_default=True)
-@click.option("--ops", metavar="OPS", help="Only these of shuffle,splat,shift,select,broadcast.")
+@click.option("--ops", metavar="OPS", help=f"Only these of {','.join(OPS)}.")
 @click.option(
     "--effort",
     type=click.Choice(["default", "max"]),

@@ -9,6 +9,7 @@ from aiekit._native import shuffle as native
 Target: TypeAlias = Literal["aie2p", "aie2"]
 TARGETS = tuple(native.TARGETS)
 REGISTER_BYTES = native.REGISTER_BYTES
+widest_broadcast_bits = native.widest_broadcast_bits
 TARGET_OF_FAMILY: dict[str, Target] = {"npu1": "aie2", "npu2": "aie2p"}
 PEANO_ARCHES: dict[Target, tuple[int, ...]] = {"aie2": (20, 21), "aie2p": (21,)}
 """The values of Peano's `__AIEARCH__` for which all of a target's instructions exist."""

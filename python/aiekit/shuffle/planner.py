@@ -59,7 +59,7 @@ class Planner:
 
 
 def plan(
-    gather: "Gather | ArrayLike",
+    gather: "Gather | ArrayLike | str",
     *,
     dtype: "DTypeLike | None" = None,
     sources: Iterable[Source] | None = None,
@@ -73,8 +73,8 @@ def plan(
     The last two need `dtype`, and a pattern takes the sizes of its axes as keywords.
     """
     checked = _as_gather(gather, dtype, sources, axes)
-    if ops is None and type(target) is str and type(effort) is str:
-        return _shortest_with_all_ops(checked, target, effort)
+    if (ops is None or type(ops) is str) and type(target) is str and type(effort) is str:
+        return _shortest_by_names(checked, target, ops, effort)
     return _shortest(checked, make_options(target, ops, effort))
 
 
@@ -138,9 +138,9 @@ def _as_gather(
 
 
 @lru_cache(maxsize=4096)
-def _shortest_with_all_ops(gather: Gather, target: str, effort: str) -> Plan:
+def _shortest_by_names(gather: Gather, target: str, ops: str | None, effort: str) -> Plan:
     """Keeps the making of options off the path of a repeated call."""
-    return _shortest(gather, make_options(target, None, effort))
+    return _shortest(gather, make_options(target, ops, effort))
 
 
 @lru_cache(maxsize=4096)
