@@ -20,6 +20,9 @@ SURVIVORS = {
           aie.mem(%t) { aie.dma(MM2S, 0) [{ ^bb0: }] aie.end }
           aie.runtime_sequence() { ^bb0: }
         }""",
+    "flags with odd spacing and order": """
+        %0 = arith.constant 1.0 : f32
+        "arith.negf"(%0) <{fastmath = #arith.fastmath<ninf , nnan >}> : (f32) -> f32""",
     "subscripts that name one value twice": """
         func.func @f(%m: memref<2x2xi8>, %i: index) {
           "affine.load"(%m, %i, %i) <{map = affine_map<(d0, d1) -> (d0, d1)>}>

@@ -99,6 +99,7 @@ def test_text_that_stands_for_far_more_than_its_size_costs_little(capped):
         attribute("1 : i99999999999"): "limited to 4096 bits",
         attribute("9" * 100_000): "this integer is too long",
         attribute("tensor<99999999999999999999xi8>"): "this shape is too large",
+        attribute(f"vector<{'1x' * 1_000_000}i8>"): "this shape is too large",
         "%0:99999999999 = arith.constant 1 : i8": "defines 1 results",
         attribute('"' + "a" * 1_000_000): "this string is not closed",
     }

@@ -37,7 +37,7 @@ def _pattern(text: str, has_holes: bool, where: Position) -> re.Pattern[str]:
 def _expectations(source: Source) -> Iterator[_Expectation]:
     waiting: list[_Expectation] = []
     above = None
-    for number, line in enumerate(source.text.split("\n"), source.first_line):
+    for number, line in enumerate(source.lines, source.first_line):
         match = _COMMENT.search(line)
         if match is None or not line.rstrip().endswith("}}"):
             above = number

@@ -1,6 +1,6 @@
 """Kinds of property: which attributes each allows, its Python value and its custom syntax."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Generic, TypeVar
 
 from xdsl.dialects.builtin import (
@@ -200,10 +200,19 @@ class Flags(Kind[str]):
     def parse(self, parser: AttributeParser) -> Attribute:
         parser.accept(self.name)
         words = parser.enclosed("<>", lambda: parser.parse_keyword_in(self.keywords))
+        return self._joined(words)
+
+    def _joined(self, words: Iterable[str]) -> Attribute:
         return self.encode(self.separator.join(sorted(set(words), key=self.keywords.index)))
 
+    def respelled(self, attribute: Attribute) -> Attribute:
+        """The same flags in MLIR's order and spacing, so that equal ones compare equal."""
+        if not self.allows(attribute):
+            return attribute
+        return self._joined(map(str.strip, self.decode(attribute).split(",")))
+
     def text(self, printer: AttributePrinter, attribute: Attribute) -> str:
-        return f"<{self.separator.join(map(str.strip, self.decode(attribute).split(',')))}>"
+        return f"<{self.decode(attribute)}>"
 
 
 class Keyword(Kind[str]):
@@ -223,6 +232,9 @@ class Keyword(Kind[str]):
 
     def encode(self, value: str) -> Attribute:
         return OpaqueAttr(self.pattern.format(value))
+
+    def respelled(self, attribute: Attribute) -> Attribute:
+        return self.encode(self.decode(attribute)) if self.allows(attribute) else attribute
 
     def parse(self, parser: AttributeParser) -> Attribute:
         if parser.token.text not in self.keywords.values():

@@ -209,6 +209,9 @@ class Op(Operation):
         if attributes:
             for key in cls.shape.keys & attributes.keys():
                 properties.setdefault(key, attributes.pop(key))
+        for key, kind in cls.shape.kept_as_text.items():
+            if key in properties:
+                properties[key] = kind.respelled(properties[key])
         for key, filler in cls.shape.fillers.items():
             properties.setdefault(key, filler)
 

@@ -46,6 +46,11 @@ class Shape:
         self.typed: list[Typed[Any]] = [*self.operands, *self.results]
         self.required = [key for key, field in self.properties.items() if field.required]
         self.fillers = {k: f.filler for k, f in self.properties.items() if f.filler is not None}
+        self.kept_as_text = {
+            key: field.kind
+            for key, field in self.properties.items()
+            if isinstance(field.kind, kinds.Flags | kinds.Keyword)
+        }
         self.segmented = sum(field.count is not Count.ONE for field in self.operands) > 1
         self.keys = self.properties.keys() | ([SEGMENT_SIZES] if self.segmented else [])
         self._groups: dict[str, Sequence[Group[Any]]] = {

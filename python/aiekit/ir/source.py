@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Iterator
 from contextlib import nullcontext
+from functools import cached_property
 from pathlib import Path
 
 from aiekit.errors import Error
@@ -53,18 +54,18 @@ class Source:
         self._cursor = (offset, line, line_start)
         return line, offset - line_start + 1
 
+    @cached_property
+    def lines(self) -> list[str]:
+        return self.text.split("\n")
+
     def line(self, number: int) -> str | None:
         """The text of a line, if it is in this source."""
         index = number - self.first_line
-        if not 0 <= index <= len(self.text):
-            return None
-        lines = self.text.split("\n", index + 1)
-        return lines[index] if index < len(lines) else None
+        return self.lines[index] if 0 <= index < len(self.lines) else None
 
     def split(self) -> Iterator["Source"]:
         """The parts between `// -----` lines, which keep the whole file's line numbers."""
-        lines = self.text.split("\n")
-        start = 0
+        lines, start = self.lines, 0
         for index, line in enumerate([*lines, SPLIT_MARKER]):
             if line.strip() == SPLIT_MARKER:
                 yield Source("\n".join(lines[start:index]), self.name, self.first_line + start)
