@@ -47,3 +47,43 @@ def configuration(body, kind="npu2", options="", folder="."):
     flag = f"--convert-aie-to-transaction={options}"
     text = driver.opt(device(body, kind=kind), [flag], filename=f"{folder}/design.mlir")
     return writes(driver.translate(text))
+
+
+ROUTED = """%t = aie.tile(0, 2)
+aie.switchbox(%t) {
+  aie.connect<South : 0, DMA : 0>
+}"""
+OVERLAY = """%t = aie.tile(0, 2)
+aie.switchbox(%t) {
+  %a = aie.amsel<5> (3)
+  aie.masterset(TileControl : 0, %a) {is_ctrl_pkt_overlay}
+}"""
+_WORDS = {
+    "W": load("a"),
+    "X": load("other_type"),
+    "C": load("a", ", expand_mode = 2 : i32"),
+    "N": load("b", ", expand_mode = 0 : i32"),
+    "O": load("ctrl_pkt_overlay", ", expand_mode = 0 : i32"),
+    "U": "aiex.npu.load_pdi {id = 99 : i32}\n",
+    "for{": "scf.for %iNUMBER = %n to %n step %n {\n",
+    "if{": "scf.if %flag {\n",
+    "}else{": "} else {\n",
+    "while{": "scf.while : () -> () {\n",
+    "}do{": "scf.condition(%flag)\n} do {\n",
+    "yield}": "scf.yield\n}\n",
+    "}": "}\n",
+}
+
+
+def program(text):
+    """A module from the notation of docs/reconfiguration.md; `|` starts another device."""
+    module = device(ROUTED, "a") + device(ROUTED, "b") + device(OVERLAY, "ctrl_pkt_overlay")
+    module += device(ROUTED, "other_type", "npu1") * ("X" in text)
+    for number, host in enumerate(text.split("|")):
+        bodies = (
+            "".join(_WORDS[word].replace("NUMBER", str(n)) for n, word in enumerate(words.split()))
+            for words in host.split(";")
+        )
+        sequences = "".join(sequence(body, f"s{n}") for n, body in enumerate(bodies))
+        module += device(sequences, f"host{number}" if number else "main")
+    return module
