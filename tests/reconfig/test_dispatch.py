@@ -5,9 +5,9 @@ import re
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from reconfig.builders import ROUTED, device, load, program, sequence
 
 from aiekit import driver
+from reconfig.builders import ROUTED, device, load, program, sequence
 
 VERIFY = "--aie-verify-dispatch"
 UNSAFE = "configures an array that was not reset"
@@ -98,7 +98,11 @@ CONFIG, TEARDOWN = "aiex.npu.write_config @a\n", "aiex.npu.write_teardown @a\n"
     [
         CONFIG + TEARDOWN,
         load("e0") + CONFIG + CONFIG + load("e1"),
-        load("e0") + CONFIG + f"scf.if %flag {{ {load('b')} }}\n" + (TEARDOWN + CONFIG) + load("e1"),
+        load("e0")
+        + CONFIG
+        + f"scf.if %flag {{ {load('b')} }}\n"
+        + (TEARDOWN + CONFIG)
+        + load("e1"),
     ],
     ids=["never reset", "configured twice", "the teardown undoes another design"],
 )

@@ -1,5 +1,6 @@
 """The writes that load, reset, start and stop cores, and that link their cascades."""
 
+import os
 from pathlib import Path
 
 from aiekit import hw
@@ -9,6 +10,8 @@ from aiekit.config.writes import Writes, pack_word
 from aiekit.hw import cores
 from aiekit.hw.tiles import CHANNEL_RESET
 from aiekit.ir.dialects import aie
+
+_WHERE = "; a relative elf_file is looked for in elf-dir, or else beside the input"
 
 
 def _cores(design: Design) -> list[tuple[aie.Tile, aie.Core, hw.Tile]]:
@@ -39,7 +42,8 @@ def load_programs(design: Design, elf_dir: Path, writes: Writes) -> None:
         try:
             load_elf(path, design.target, tile, writes)
         except ElfError as error:
-            raise core.error(f"names the ELF file '{path}', which {error}") from error
+            hint = "" if os.path.lexists(path) else _WHERE
+            raise core.error(f"names the ELF file '{path}', which {error}{hint}") from error
         for channel in channels:
             writes.bits(channel, 0, CHANNEL_RESET, None)
 

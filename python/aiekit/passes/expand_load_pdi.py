@@ -158,6 +158,7 @@ class _Expansion:
         for number, pdi in plan.appended:
             sequence = owners[number]
             insert_at_end(sequence.regions[0].blocks[0], self._preload(pdi, sequence))
+        self.devices.gather_locations()
 
     def _preload(self, pdi: Pdi, origin: Op) -> LoadPdi:
         name = self.devices.get(pdi, origin).sym_name

@@ -48,7 +48,7 @@ class Entry(NamedTuple, Generic[Origin]):
 
 
 class Taken(NamedTuple, Generic[Origin]):
-    """A step of a run; `skipped` marks a load that the firmware drops."""
+    """A step of a run; `skipped` marks a reset that the firmware drops."""
 
     step: Step[Origin]
     skipped: bool
@@ -72,13 +72,15 @@ class _State(NamedTuple):
 _AFTER_LOAD = {
     Action.LOAD_EMPTY: _Array.RESET,
     Action.LOAD_OVERLAY: _Array.OVERLAY,
-    Action.LOAD_DESIGN: _Array.IN_USE,
 }
 
 
 def _execute(step: Step[Origin], state: _State) -> _State | None:
     """The state after `step`, or None if it configures an array that was not reset."""
     action = step.action
+    if action is Action.LOAD_DESIGN:
+        # Run or skipped, it leaves the array in use, so which design it was need not be kept.
+        return _State(initialised=state.initialised)
     if action in _AFTER_LOAD:
         if step.subject != state.last_pdi:
             state = _State(step.subject, _AFTER_LOAD[action], initialised=state.initialised)

@@ -10,6 +10,7 @@ from aiekit.ir.dialects import aie
 from aiekit.ir.dialects.reconfig import OVERLAY_NAME
 from aiekit.ir.editing import insert_at_start
 from aiekit.ir.locations import fuse
+from aiekit.ir.nesting import children
 from aiekit.ir.op import Op
 from aiekit.ir.symbols import Symbols
 from aiekit.passes.preloads import Mode, Pdi, Scheme
@@ -27,9 +28,9 @@ class PreloadDevices:
         self._given = frozenset(self._symbols)
         self._safe = scheme == "safe"
         self._loaded = loaded if self._safe else ()
+        self._users: dict[aie.Device, list[Op]] = {}
 
     def get(self, pdi: Pdi, user: Op) -> aie.Device:
-        """An empty device's location gathers those of all its users."""
         if pdi.kind is Mode.CTRLPKT:
             return self._overlay(pdi.number, user)
         name = self._empty_name(pdi)
@@ -40,10 +41,15 @@ class PreloadDevices:
                 device=pdi.device_type, sym_name=name, body=body
             )
             insert_at_start(self._body, device)
-        device.location = fuse([device.location, user.location])
-        if (end := device.body.block.last_op) is not None:
-            end.location = device.location
+        self._users.setdefault(device, []).append(user)
         return device
+
+    def gather_locations(self) -> None:
+        """Give each empty device, and its terminator, the locations of all its users."""
+        for device, users in self._users.items():
+            device.location = fuse(op.location for op in (device, *users))
+            for end in children(device, aie.End):
+                end.location = device.location
 
     def _existing(self, name: str) -> aie.Device | None:
         found = self._symbols.get(name)

@@ -58,8 +58,10 @@ class VerifyDispatch(Pass):
 
 def _warn_if_inlined(steps: list[Step[Op]], session: Session) -> None:
     for step in steps:
-        writes = isinstance(step.origin.next_op, aiex.Placed)
-        if step.action is Action.LOAD_EMPTY and writes:
+        following = step.origin.next_op
+        while following is not None and following.results:  # constants and globals
+            following = following.next_op
+        if step.action is Action.LOAD_EMPTY and isinstance(following, aiex.Placed):
             message = "no configuration was checked: run aie-verify-dispatch before inline-config"
             session.warn(step.origin, message)
             return

@@ -97,6 +97,8 @@ class WriteConfig(DeviceWrite):
     def check(self, symbols: Symbols) -> None:
         """It must follow a teardown or a reset that the firmware runs, in its own block."""
         device_named(self, self.device_ref, symbols)
+        if isinstance(next(self.earlier(wrap=False), None), WriteConfig):
+            return  # that one follows the same reset, and has been checked
         resets = (op for op in self.earlier(wrap=True) if not isinstance(op, WriteConfig))
         load = next(resets, None)
         if load is None:
