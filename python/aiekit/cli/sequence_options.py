@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import TypeVar, get_args
 
 import click
-import numpy as np
 
 from aiekit import files, txn
 from aiekit.config.configuration import WriteOrder
@@ -55,23 +54,12 @@ def write_outputs(
     result: txn.Stream | txn.ControlPackets, path: str, texts: Mapping[str, str], *, hex: bool
 ) -> None:
     """Write the result and each text to its path, or to stdout for `-`: all files, or none."""
-    printed = b""
+    encoded = {name: text.encode(errors="surrogateescape") for name, text in texts.items()}
+    printed = encoded.pop("-", b"")
     with ExitStack() as drafts:
-        for name, text in texts.items():
-            data = text.encode(errors="surrogateescape")
-            if name == "-":
-                printed = data
-            else:
-                drafts.enter_context(files.replacing(name)).write(data)
-        if path != "-":
-            result.save(path, hex=hex)
-        else:
-            words = (
-                result.words
-                if isinstance(result, txn.Stream)
-                else np.frombuffer(bytes(result), "<u4")
-            )
-            printed = (
-                "".join(f"{word:08X}\n" for word in words).encode() if hex else words.tobytes()
-            )
+        for name, data in encoded.items():
+            draft = drafts.enter_context(files.replacing(name))
+            draft.write(data)
+            draft.flush()  # so that a full disk shows before any file is replaced
+        result.save(sys.stdout.buffer if path == "-" else path, hex=hex)
     sys.stdout.buffer.write(printed)
