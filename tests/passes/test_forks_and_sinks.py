@@ -150,6 +150,16 @@ def test_an_unused_memref_load_gets_a_sink():
     assert "sink %0 : i32" in body(opt(text, MATERIALIZE))
 
 
+def test_a_shared_memref_argument_is_an_error_as_in_circt(circt):
+    port = "extmemory[ld = 0, st = 0] (%m : memref<4xi8>) () {id = 0 : i32} : () -> ()"
+    text = f"handshake.func @f(%m: memref<4xi8>) {{\n{port}\n{port}\nreturn\n}}"
+    assert opt(text) == circt(text)
+    with pytest.raises(MlirError, match="is used by an 'extmemory'"):
+        opt(text, MATERIALIZE)
+    with pytest.raises(Refused, match="is used by an 'extmemory'"):
+        circt.run_on_functions(text, MATERIALIZE)
+
+
 def test_lazy_forks_stay_and_marked_forks_go():
     text = function(
         "%f:2 = fork [2] %a {keep} : i32",
