@@ -53,6 +53,7 @@ def test_sources_broadcast_or_come_end_to_end():
     a, b = np.random.default_rng(0).random((2, 3, 16), np.float32)
     assert_same(ZIP.apply(a, b[0]), np.stack(np.broadcast_arrays(a, b[0]), -1))
     assert_same(ZIP.apply(np.concatenate([a, b], -1)), np.stack([a, b], -1))
+    assert_same(ZIP.apply([a[:2], b[:2]]), np.stack([a, b], -1)[:2])
 
 
 def test_a_source_that_is_just_long_enough_may_come_as_whole_registers():

@@ -15,6 +15,10 @@ from aiekit.shuffle.shapes import Shape, count_registers, format_shape, output_s
 def join_sources(gather: Gather, inputs: Sequence[ArrayLike]) -> NDArray[Any]:
     """One array whose last axis holds the lanes of all sources, in order of label."""
     shapes = gather.source_shapes
+    match inputs:
+        case [list(parts) | tuple(parts)] if len(parts) == len(shapes) > 1:
+            # As one array, these could be mistaken for a batch.
+            inputs = parts if any(isinstance(part, np.ndarray) for part in parts) else inputs
     if len(inputs) == 1 < len(shapes):
         shapes = ((sum(map(math.prod, shapes)),),)
     if len(inputs) != len(shapes) or not shapes:
@@ -33,8 +37,8 @@ def join_sources(gather: Gather, inputs: Sequence[ArrayLike]) -> NDArray[Any]:
     except ValueError:
         found = ", ".join(str(part.shape[:-1]) for part in rows)
         raise ShuffleError(f"the leading axes of the sources do not match: {found}") from None
-    parts = [np.broadcast_to(part, (*batch, part.shape[-1])) for part in rows]
-    return np.concatenate(parts, axis=-1, dtype=dtype)
+    spread = [np.broadcast_to(part, (*batch, part.shape[-1])) for part in rows]
+    return np.concatenate(spread, axis=-1, dtype=dtype)
 
 
 def split_outputs(gather: Gather, lanes: bytearray, like: NDArray[Any]) -> list[NDArray[Any]]:
