@@ -144,5 +144,8 @@ def read(
 ) -> tuple[str, list[tuple[str | None, str | None, bool, Stream | Packets | Exception]]]:
     """The container, and each entry's section, sequence, whether it is packets, and content."""
 
+def to_text(file: bytes) -> str:
+    """UTF-8, or the encoding that a byte-order mark names."""
+
 def assemble(file: bytes) -> Stream | Packets: ...
 def encode_packets(packets: Iterable[object], framing: str) -> Packets: ...

@@ -175,7 +175,7 @@ def diff(a: str, b: str, name: str | None, device: str | None, limit: int) -> No
     found = first.diff(second, limit=limit + 1)
     _print(map(str, found[:limit]) if found else ["the streams have the same effect"])
     if len(found) > limit:
-        _print([f"there are more than {limit} differences; --limit shows more"])
+        _print(["there are more differences; --limit shows them"])
     click.get_current_context().exit(1 if found else 0)
 
 
@@ -207,7 +207,7 @@ def explain(
     read = _read(file, device)
     stream = read.stream(name)
     if op is None:
-        op = logged_op(containers.read_bytes(sys.stdin.buffer)[1].decode(errors="replace"))
+        op = logged_op(containers.read_bytes(sys.stdin.buffer)[1])
     beside = Path(file + locations.SUFFIX)
     located = locmap or (beside if beside.is_file() else None)
     _print([stream.explain(op, flow=flow or read.flow, arg_bytes=arg_bytes, locations=located)])

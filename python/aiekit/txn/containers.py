@@ -3,6 +3,7 @@
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass
+from io import TextIOBase
 from pathlib import Path
 from typing import BinaryIO
 
@@ -118,6 +119,8 @@ def read_bytes(source: Source) -> tuple[str, bytes]:
     if isinstance(source, bytes | bytearray | memoryview):
         return "<bytes>", bytes(source)
     if not isinstance(source, str | os.PathLike):
+        if isinstance(source, TextIOBase) or not hasattr(source, "read"):
+            raise Error(f"expected a path, bytes or a binary file, not {type(source).__name__}")
         name = printable(getattr(source, "name", "<file>"))
         return name, _read_within_limit(name, source, 0)
     name = printable(os.fspath(source))

@@ -31,9 +31,9 @@ _OUTSIDE = (
 )
 
 
-def logged_op(log: str) -> int:
+def logged_op(log: bytes) -> int:
     """The op index in the last report of a driver's log."""
-    found = _LOGGED.findall(log)
+    found = _LOGGED.findall(_native.to_text(log))
     if not found:
         raise Error("the log has no line like `TXN OP ID: 0x2a`; give the index with --op")
     return int(found[-1], 16 if "x" in found[-1].lower() else 10)
@@ -56,10 +56,11 @@ def explanation(
             f"there is no op {index!r} in a stream of {wording.counted(count, 'op')}; "
             "is this the stream that ran?"
         )
-    locations = Locations.load(location_map) if location_map else None
     lines = []
-    if locations and not locations.fits(stream.words.nbytes):
-        lines.append("The location map is that of another stream, and is left out.")
+    try:
+        locations = Locations.load(location_map, stream.words.nbytes) if location_map else None
+    except Error as error:
+        lines.append(f"Source lines are left out: {error}.")
         locations = None
 
     near = range(max(index - 1, 0), min(index + 2, count))

@@ -15,32 +15,31 @@ SUFFIX = ".locmap.json"
 
 @dataclass(frozen=True)
 class Locations:
-    """The size and the location of the op at each byte offset."""
+    """The location of the op at each byte offset."""
 
-    _entries: dict[int, tuple[int, object]]
+    _by_offset: dict[int, object]
 
     @classmethod
-    def load(cls, path: StrPath) -> "Locations":
+    def load(cls, path: StrPath, stream_bytes: int) -> "Locations":
+        """A map that does not end where the stream does is left over from another build."""
+        name = printable(path)
         try:
             if Path(path).stat().st_size > MAX_BYTES:
-                raise Error(f"{printable(path)} is larger than the limit of {MAX_BYTES >> 30} GiB")
-            entries = json.loads(Path(path).read_bytes())["operations"]
-            return cls(
-                {int(e["byte_offset"]): (int(e["byte_size"]), e.get("loc")) for e in entries}
-            )
+                raise Error(f"{name} is larger than the limit of {MAX_BYTES >> 30} GiB")
+            listed = json.loads(Path(path).read_bytes())["operations"]
+            end = max(entry["byte_offset"] + entry["byte_size"] for entry in listed)
+            by_offset = {entry["byte_offset"]: entry.get("loc") for entry in listed}
         except OSError as error:
-            raise Error(f"cannot read {printable(path)}: {error.strerror}") from error
-        except (ValueError, LookupError, TypeError, OverflowError, RecursionError) as error:
-            raise Error(f"{printable(path)} is no location map: {error!r}") from None
-
-    def fits(self, size_bytes: int) -> bool:
-        """Whether it ends where a stream of this size does."""
-        ends = (offset + size for offset, (size, _) in self._entries.items())
-        return max(ends, default=size_bytes) == size_bytes
+            raise Error(f"cannot read {name}: {error.strerror}") from error
+        except (ValueError, LookupError, TypeError, RecursionError) as error:
+            raise Error(f"{name} is no location map ({error!r})") from None
+        if end != stream_bytes:
+            raise Error(f"the map {name} is that of another stream")
+        return cls(by_offset)
 
     def at(self, offset: int) -> str | None:
         """Such as `user.py:42:4 (of_in)`."""
-        parts = list(_parts(self._entries.get(offset, (0, None))[1]))
+        parts = list(_parts(self._by_offset.get(offset)))
         places = [f"{p['file']}:{p.get('line')}:{p.get('col')}" for p in parts if "file" in p]
         names = [f"({part['name']})" for part in parts if "name" in part]
         return printable(" ".join(dict.fromkeys([*places, *names]))) or None

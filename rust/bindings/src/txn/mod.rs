@@ -30,6 +30,7 @@ pub fn fill(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(views::differences, module)?)?;
     module.add_function(wrap_pyfunction!(views::moment, module)?)?;
     module.add_function(wrap_pyfunction!(packets::encode_packets, module)?)?;
+    module.add_function(wrap_pyfunction!(read::to_text, module)?)?;
     module.add_function(wrap_pyfunction!(read::read, module)?)?;
     module.add_function(wrap_pyfunction!(read::assemble, module)?)
 }

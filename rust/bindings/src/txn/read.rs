@@ -1,9 +1,10 @@
 //! Files and text to streams and packets.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
 use aiekit_core::txn::container::{self, Content, ReadError};
-use aiekit_core::txn::text;
+use aiekit_core::txn::{hex, text};
 use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
 
@@ -43,6 +44,11 @@ pub fn read(
 #[pyfunction]
 pub fn assemble(py: Python<'_>, file: &[u8]) -> PyResult<Py<PyAny>> {
     to_python(py, py.detach(|| text::parse(file)).map_err(unreadable)?)
+}
+
+#[pyfunction]
+pub fn to_text(file: &[u8]) -> Cow<'_, str> {
+    hex::to_text(file)
 }
 
 fn to_python(py: Python<'_>, content: Content) -> PyResult<Py<PyAny>> {

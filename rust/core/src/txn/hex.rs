@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use super::error::TextError;
 
 /// UTF-8, or the encoding that a byte-order mark names.
-pub(super) fn to_text(bytes: &[u8]) -> Cow<'_, str> {
+pub fn to_text(bytes: &[u8]) -> Cow<'_, str> {
     encoding_rs::UTF_8.decode(bytes).0
 }
 
