@@ -20,7 +20,8 @@ BD = [64, 0, 0, 0, 3 << 30, 2 << 24, 0, 1 << 25]
 PEAK = """
 import re, sys, pathlib, aiekit.txn
 def peak():
-    return 1024 * int(re.search(r"VmHWM:\\s*(\\d+)", pathlib.Path("/proc/self/status").read_text())[1])
+    status = pathlib.Path("/proc/self/status").read_text()
+    return 1024 * int(re.search(r"VmHWM:\\s*(\\d+)", status)[1])
 before = peak()
 stream = aiekit.txn.load(sys.argv[1])
 stream.words, stream.ops[-1], stream.lint()

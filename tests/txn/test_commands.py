@@ -161,5 +161,6 @@ def test_input_past_a_limit_is_refused_in_little_memory(tmp_path):
     assert "larger than the limit of 1 GiB" in capped(main, "txn", "info", tmp_path / "huge")
     (tmp_path / "count").write_bytes(struct.pack("<4I", 0x06040100, 0x108, 4 * 10**9, 16))
     assert "error: " in capped(main, "txn", "dump", tmp_path / "count")
-    build = "import numpy, aiekit; aiekit.txn.Builder().address_patch(numpy.zeros(23 * 10**6, 'u4'), 0, 0)"
+    build = "import numpy, aiekit; many = numpy.zeros(23 * 10**6, 'u4')\n"
+    build += "aiekit.txn.Builder().address_patch(many, 0, 0)"
     assert "EncodeError: the stream would be larger than the limit of 1 GiB" in capped(build)

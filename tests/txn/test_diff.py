@@ -68,28 +68,45 @@ def test_versions_and_the_order_of_settings_do_not_matter():
     [
         (waited([0] * 7 + [128, 0]), waited([0] * 7 + [512, 0]), ["transfer 7: offset 128 -> 512"]),
         (CLEAN, changed(4, arg_idx=2), ["transfer 1: arg 1 -> 2"]),
-        (CLEAN, changed(0, data=bd(d0=(8, 1), d1=(8, 9))), ["transfer 0: sizes 64 -> 8x8, strides 1 -> 9,1"]),
+        (
+            CLEAN,
+            changed(0, data=bd(d0=(8, 1), d1=(8, 9))),
+            ["transfer 0: sizes 64 -> 8x8, strides 1 -> 9,1"],
+        ),
         (CLEAN, changed(2, val=TOKEN | 1 << 16), ["transfer 0: repeat 1 -> 2, token no -> yes"]),
         (CLEAN, changed(0, data=bd(last=1 << 25 | 1 << 12)), ["transfer 0: acquire 0 -> 1"]),
         (CLEAN, [*transfer(5), *CLEAN[3:]], ["transfer 0: bd 0 -> 5"]),
-        (changed(1, arg_idx=5), changed(1, arg_idx=5, arg_plus=1 << 31), ["transfer 0: fold no -> yes"]),
+        (
+            changed(1, arg_idx=5),
+            changed(1, arg_idx=5, arg_plus=1 << 31),
+            ["transfer 0: fold no -> yes"],
+        ),
         (CLEAN, changed(6, channel=1), ["op 6: sync shim(0,0) S2MM0 -> sync shim(0,0) S2MM1"]),
         (CLEAN, CLEAN[:6], ["op 6: sync shim(0,0) S2MM0 is only in the first stream"]),
         (CLEAN, changed(2, val=1 << 8), ["op 2: shim(0,0) DMA_MM2S_0_TASK_QUEUE 0x0 -> 0x100"]),
-        ([RTP, LOCK], [replace(RTP, val=8), LOCK], ["before op 1: core(0,2) DATAMEMORY+0x400 0x7 -> 0x8"]),
+        (
+            [RTP, LOCK],
+            [replace(RTP, val=8), LOCK],
+            ["before op 1: core(0,2) DATAMEMORY+0x400 0x7 -> 0x8"],
+        ),
         ([LOCK], [LOCK, RTP], ["before the end: core(0,2) DATAMEMORY+0x400 not written -> 0x7"]),
-        ([ops.BlockWrite(CORE | BD0, data=(4,))], [ops.BlockWrite(CORE | BD0, data=(8,))], ["before the end: core(0,2) bd 0 length 4 -> 8"]),
+        (
+            [ops.BlockWrite(CORE | BD0, data=(4,))],
+            [ops.BlockWrite(CORE | BD0, data=(8,))],
+            ["before the end: core(0,2) bd 0 length 4 -> 8"],
+        ),
         (
             waited(range(0, 400, 4)),
             waited([*range(0, 200, 4), 9000, *range(200, 400, 4)]),
             [
-                "transfer 50: arg0[+0x2328] sizes 64 strides 1 -> shim(0,0) MM2S0, bd 0 is only in the second stream",
+                "transfer 50: arg0[+0x2328] sizes 64 strides 1 -> shim(0,0) MM2S0, bd 0 "
+                "is only in the second stream",
                 "op 203: sync shim(0,0) MM2S0 is only in the second stream",
             ],
         ),
     ],
     ids=lambda value: value[0][:40] if isinstance(value[0], str) else "",
-)  # fmt: skip
+)
 def test_a_change_reads_by_its_meaning(a, b, expected):
     assert diff(a, b) == expected
 

@@ -148,6 +148,13 @@ def test_what_cannot_be_a_site():
             call()
 
 
+def test_a_length_that_only_the_value_of_a_mask_write_covers_is_no_site():
+    all_ones = ops.MaskWrite32(CLEAN[0].addr, 0xFFFFFFFF, 0)
+    patcher = txn.Patcher(build([*CLEAN[:2], all_ones, CLEAN[2]]))
+    with pytest.raises(txn.EncodeError, match="no single op"):
+        patcher.length("count", patcher.transfers())
+
+
 def test_a_patch_that_lacks_its_fold_is_no_site():
     patcher = txn.Patcher(model(flow="elf"), flow="xclbin")
     with pytest.raises(txn.EncodeError, match="lacks the fold"):

@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
 from typing import Self, SupportsIndex, TypeAlias, final
 
 import numpy as np
@@ -50,10 +51,8 @@ class Builder:
     """Takes an op as its name and its fields in order."""
 
     def __new__(cls, info: object) -> Self: ...
-    def push(
-        self, name: str, fields: tuple[object, ...], data: object = None, fold: bool = False
-    ) -> bool:
-        """Append one op, or return False if a field or a data word is no plain `int`."""
+    def push(self, name: str, fields: tuple[object, ...], data: object, fold: bool) -> bool:
+        """Append one op, or return False unless its fields and its list of data are plain `int`s."""
     def push_padded(
         self,
         name: str,
@@ -140,7 +139,7 @@ def moment(stream: Stream, op: int, flow: str | None) -> str:
     """What an op waits for and what is pending when it starts, as JSON."""
 
 def read(
-    file: bytes, device: str | None
+    source: bytes | Path, device: str | None
 ) -> tuple[str, list[tuple[str | None, str | None, bool, Stream | Packets | Exception]]]:
     """The container, and each entry's section, sequence, whether it is packets, and content."""
 

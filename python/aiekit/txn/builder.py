@@ -118,8 +118,7 @@ class Builder:
     def _add(
         self, name: str, values: tuple[object, ...], data: object = (), fold: bool = False
     ) -> None:
-        plain = self._round is None and isinstance(data, tuple | list)
-        if plain and self._native.push(name, values, data or None, fold):
+        if self._round is None and self._native.push(name, values, data, fold):
             return
         batch = (name, [_column(name, value) for value in values], _rows(data), fold)
         if self._round is None:

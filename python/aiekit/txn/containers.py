@@ -10,12 +10,12 @@ from typing import BinaryIO
 from aiekit import hw
 from aiekit._native import txn as _native
 from aiekit.errors import Error
+from aiekit.quoting import printable
 from aiekit.txn.errors import DecodeError
 from aiekit.txn.packets import ControlPackets
 from aiekit.txn.saving import StrPath
 from aiekit.txn.stream import Stream
 from aiekit.txn.transfers import Flow
-from aiekit.txn.wording import printable
 
 Source = StrPath | bytes | BinaryIO
 
@@ -84,7 +84,12 @@ class File:
 def read(source: Source, *, device: str | None = None) -> File:
     """Everything in a file. The container is told from the content, never from the name."""
     family = None if device is None else hw.device(device).name
-    name, data = read_bytes(source)
+    data: bytes | Path
+    # Unlike `Path.is_file`, this raises for no name; opening the file then says what is wrong.
+    if isinstance(source, str | os.PathLike) and os.path.isfile(source):  # noqa: PTH113
+        name, data = printable(os.fspath(source)), Path(source)
+    else:
+        name, data = read_bytes(source)
     try:
         container, rows = _native.read(data, family)
     except DecodeError as error:

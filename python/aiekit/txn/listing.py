@@ -18,7 +18,6 @@ if TYPE_CHECKING:
 _WORDS_SHOWN = 8
 _INDENT = " " * 8
 _OPERATIONS = ("write", "read", "write and reply", "operation 3")
-_STORED_LESS_ONE = ("_step", "iteration_wrap")
 
 
 def stream_lines(stream: "Stream", flow: Flow | None) -> Iterator[str]:
@@ -81,9 +80,8 @@ def _words(words: Sequence[int]) -> str:
 
 
 def _nonzero(values: Mapping[str, int]) -> str:
-    """Steps and counts as they act, not as they are stored."""
     return " ".join(
-        f"{name}={wording.field(name, value + name.endswith(_STORED_LESS_ONE))}"
+        f"{name}={wording.field(name, value)}"
         for name, value in values.items()
         if value or name in ("length", "valid", "bd")
     )
@@ -93,9 +91,7 @@ def _register_fields(address: int, value: int) -> str:
     tile, offset = hw.Tile.split(address)
     kind = tile.kind
     if any(offset in queues for queues in kind.queue_offsets):
-        values = wording.field_values(kind.queue_fields, {0: value})
-        values["repeat"] += values["repeat"] > 0
-        return f"  ({_nonzero(values)})"
+        return f"  ({_nonzero(wording.field_values(kind.queue_fields, {0: value}))})"
     for first in kind.bd_offsets:
         if offset in range(first, first + 4 * kind.bd_words, 4):
             text = _nonzero(wording.field_values(kind.bd_fields, {(offset - first) // 4: value}))

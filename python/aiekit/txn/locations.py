@@ -7,8 +7,8 @@ from pathlib import Path
 
 from aiekit._native.txn import MAX_BYTES
 from aiekit.errors import Error
+from aiekit.quoting import printable
 from aiekit.txn.saving import StrPath
-from aiekit.txn.wording import printable
 
 SUFFIX = ".locmap.json"
 

@@ -17,11 +17,6 @@ _LISTED = 6
 _LAST_ADDRESS = 0xFFFF_FFFF
 
 
-def printable(text: object) -> str:
-    """Text from outside, safe to show in a terminal."""
-    return str(text) if str(text).isprintable() else ascii(str(text))
-
-
 def counted(count: int, noun: str) -> str:
     return f"{count} {noun}{'' if count == 1 else 's'}"
 
@@ -77,4 +72,7 @@ def field_values(fields: Mapping[str, hw.Field], words: Mapping[int, int]) -> di
 
 
 def field(name: str, value: int) -> str:
-    return f"{value:#x}" if name.startswith("address") else str(value)
+    """A stored value as it acts: steps and counts are stored less 1."""
+    if name.startswith("address"):
+        return f"{value:#x}"
+    return str(value + name.endswith(("_step", "iteration_wrap", "repeat")))

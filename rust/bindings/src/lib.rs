@@ -1,6 +1,8 @@
 //! `aiekit._native`: converts arguments, releases the GIL and maps errors.
 
 mod device;
+#[cfg(target_os = "linux")]
+mod huge_pages;
 mod shuffle;
 mod txn;
 

@@ -9,7 +9,7 @@ use aiekit_core::txn::op::{Padding, opcode};
 use aiekit_core::txn::{self, Flow, Version};
 use numpy::{PyReadonlyArray1, PyReadonlyArray2, PyUntypedArrayMethods};
 use pyo3::prelude::*;
-use pyo3::types::{PyInt, PyTuple};
+use pyo3::types::{PyInt, PyList, PyTuple};
 
 use super::convert::{device_info, integer, refused, word, words};
 use super::stream::Stream;
@@ -40,20 +40,23 @@ impl Builder {
         Ok(Self { building: txn::Builder::new(device_info(info)?), finished: None })
     }
 
-    /// Appends one op, or returns false if a field is no plain `int`.
-    #[pyo3(signature = (name, fields, data=None, fold=false))]
+    /// Appends one op, or returns false unless its fields and its list of data are plain `int`s.
     fn push(
         &mut self,
         name: &str,
         fields: &Bound<'_, PyTuple>,
-        data: Option<&Bound<'_, PyAny>>,
+        data: &Bound<'_, PyAny>,
         fold: bool,
     ) -> PyResult<bool> {
-        let plain = |item: Bound<'_, PyAny>| item.is_instance_of::<PyInt>();
-        let plain_data = data.is_none_or(|data| {
-            data.try_iter().is_ok_and(|mut items| items.all(|item| item.is_ok_and(plain)))
-        });
-        if !(fields.iter().all(plain) && plain_data) {
+        let data = match data.cast::<PyList>() {
+            Ok(list) => list.to_tuple(),
+            Err(_) => match data.cast::<PyTuple>() {
+                Ok(tuple) => tuple.clone(),
+                Err(_) => return Ok(false),
+            },
+        };
+        let mut numbers = fields.iter_borrowed().chain(data.iter_borrowed());
+        if !numbers.all(|number| number.is_instance_of::<PyInt>()) {
             return Ok(false);
         }
         let (schema, version) = (schema(name)?, self.building.info().version);
@@ -61,8 +64,11 @@ impl Builder {
         if fold {
             values[2] = txn::folded(values[1], values[2], Flow::Xclbin).map_err(refused)?;
         }
-        let data = data.map(|data| words("data", data)).transpose()?.unwrap_or_default();
-        let op = schema.op(&values, &data, version).map_err(refused)?;
+        let mut words = Vec::with_capacity(data.len());
+        for number in data.iter_borrowed() {
+            words.push(word("data", &number)?);
+        }
+        let op = schema.op(&values, &words, version).map_err(refused)?;
         self.resume().push(op).map_err(refused)?;
         Ok(true)
     }
@@ -158,7 +164,8 @@ fn values(
     max: impl Fn(&Field) -> u64,
 ) -> PyResult<Values> {
     let mut values = Values::default();
-    for ((field, given), value) in schema.fields.iter().zip(given).zip(&mut values) {
+    for ((field, given), value) in schema.fields.iter().zip(given.iter_borrowed()).zip(&mut values)
+    {
         *value = integer(field.name, &given, max(field))?;
     }
     Ok(values)

@@ -1,12 +1,14 @@
 //! Files and text to streams and packets.
 
 use std::borrow::Cow;
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use aiekit_core::txn::container::{self, Content, ReadError};
 use aiekit_core::txn::{hex, text};
 use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
+use pyo3::types::PyBytes;
 
 use super::convert::{self, DecodeError, undecodable, unreadable};
 use super::packets::Packets;
@@ -15,19 +17,31 @@ use super::stream::Stream;
 /// Section, sequence, whether it holds packets, and the content or why there is none.
 type EntryRow = (Option<String>, Option<String>, bool, Py<PyAny>);
 
+#[derive(FromPyObject)]
+pub enum Source<'py> {
+    Bytes(Bound<'py, PyBytes>),
+    Path(PathBuf),
+}
+
 #[pyfunction]
 pub fn read(
     py: Python<'_>,
-    file: &[u8],
+    source: Source<'_>,
     device: Option<&str>,
 ) -> PyResult<(&'static str, Vec<EntryRow>)> {
     let device = device.map(convert::device).transpose()?;
-    let (container, entries) =
-        py.detach(|| container::read(file)).map_err(|error| match error {
-            ReadError::Decode(error) => undecodable(error),
-            ReadError::Text(error) => unreadable(error),
-            other => DecodeError::new_err(other.to_string()),
-        })?;
+    let result = match source {
+        Source::Bytes(bytes) => {
+            let bytes = bytes.as_bytes();
+            py.detach(|| container::read(bytes))
+        }
+        Source::Path(path) => py.detach(|| container::read_path(&path)),
+    };
+    let (container, entries) = result.map_err(|error| match error {
+        ReadError::Decode(error) => undecodable(error),
+        ReadError::Text(error) => unreadable(error),
+        other => DecodeError::new_err(other.to_string()),
+    })?;
     let rows = entries.into_iter().map(|mut entry| {
         if let (Ok(Content::Stream(stream)), Some(device)) = (&mut entry.content, device) {
             stream.assume(device);

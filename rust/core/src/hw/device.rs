@@ -37,6 +37,7 @@ impl Family {
     }
 
     /// Generations 8 and 9 are two steppings of Strix.
+    #[inline]
     pub const fn from_generation(generation: u8) -> Option<Self> {
         match generation {
             3 => Some(Self::Npu1),
@@ -54,6 +55,7 @@ impl Family {
     }
 
     /// Bytes in a shim DMA burst, by the code in the BD.
+    #[inline]
     pub const fn burst_bytes(self) -> &'static [u32] {
         match self {
             Self::Npu1 => &[64, 128, 256],

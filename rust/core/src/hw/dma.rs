@@ -31,10 +31,12 @@ pub struct Field {
 }
 
 impl Field {
+    #[inline]
     pub const fn max(self) -> u32 {
         u32::MAX >> (u32::BITS - self.bits)
     }
 
+    #[inline]
     pub const fn mask(self) -> u32 {
         self.max() << self.lsb
     }
@@ -160,6 +162,7 @@ pub struct Channel {
 
 impl Channel {
     /// The channel that a sync names, if the tile has it.
+    #[inline]
     pub fn new(tile: Tile, direction: u8, index: u8) -> Option<Self> {
         let direction = *Direction::ALL.get(usize::from(direction))?;
         let exists = Tile::split(tile.address(0)).0 == tile
@@ -167,11 +170,13 @@ impl Channel {
         exists.then_some(Self { tile, direction, index })
     }
 
+    #[inline]
     pub const fn control_address(self) -> u32 {
         let first = self.tile.kind().layout().control[self.direction as usize];
         self.tile.address(first + self.index as u32 * CONTROL_STRIDE)
     }
 
+    #[inline]
     pub const fn queue_address(self) -> u32 {
         self.control_address() + QUEUE_OFFSET
     }
@@ -293,11 +298,13 @@ pub enum Role {
 }
 
 impl Layout {
+    #[inline]
     pub const fn bd_offset(&self, bd: u8) -> u32 {
         self.first_bd + bd as u32 * BD_STRIDE
     }
 
     /// The BDs that a channel can run.
+    #[inline]
     pub const fn bds_of(&self, channel: u8) -> Range<u32> {
         if !self.split_bds {
             return 0..self.bds;

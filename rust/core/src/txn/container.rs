@@ -1,5 +1,9 @@
 //! Tells from a file's content, never from its name, what holds the streams in it.
 
+use std::fs::File;
+use std::io::Read;
+use std::path::Path;
+
 use thiserror::Error;
 
 use super::decode::{self, Stream, to_words};
@@ -7,7 +11,7 @@ use super::elf::{self, ElfError};
 use super::error::{DecodeError, Fault, TextError};
 use super::op::Version;
 use super::packet::Packets;
-use super::{MAX_BYTES, hex};
+use super::{HEADER_WORDS, MAX_BYTES, hex};
 
 #[derive(Debug, Error)]
 #[non_exhaustive]
@@ -18,6 +22,8 @@ pub enum ReadError {
     Text(#[from] TextError),
     #[error(transparent)]
     Elf(#[from] ElfError),
+    #[error(transparent)]
+    Io(#[from] std::io::Error),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -64,6 +70,23 @@ pub struct Entry {
     pub content: Result<Content, DecodeError>,
 }
 
+/// Reads a regular file. A bare stream goes straight into its words, with no second copy.
+pub fn read_path(path: &Path) -> Result<(Container, Vec<Entry>), ReadError> {
+    let mut source = File::open(path)?;
+    let size = usize::try_from(source.metadata()?.len()).unwrap_or(usize::MAX);
+    if size > MAX_BYTES {
+        return Err(Fault::TooLarge.at(MAX_BYTES).into());
+    }
+    let mut words = vec![0; size.div_ceil(4)];
+    let file = &mut bytemuck::cast_slice_mut(&mut words)[..size];
+    source.read_exact(file)?;
+    if decode::header(&to_words(&file[..size.min(4 * HEADER_WORDS)]), size).is_err() {
+        return read(file);
+    }
+    let stream = Stream::from_words(words)?;
+    Ok((Container::Binary, vec![unnamed(Content::Stream(stream))]))
+}
+
 pub fn read(file: &[u8]) -> Result<(Container, Vec<Entry>), ReadError> {
     if file.len() > MAX_BYTES {
         return Err(Fault::TooLarge.at(MAX_BYTES).into());
@@ -81,9 +104,12 @@ pub fn read(file: &[u8]) -> Result<(Container, Vec<Entry>), ReadError> {
         let file = without_prefix(file);
         (Container::Binary, either(to_words(file), file.len())?)
     };
+    Ok((container, vec![unnamed(content)]))
+}
+
+fn unnamed(content: Content) -> Entry {
     let holds_packets = matches!(content, Content::Packets(_));
-    let entry = Entry { section: None, sequence: None, holds_packets, content: Ok(content) };
-    Ok((container, vec![entry]))
+    Entry { section: None, sequence: None, holds_packets, content: Ok(content) }
 }
 
 fn from_section(section: elf::Section) -> Entry {

@@ -234,6 +234,21 @@ const fn bytes(b0: u8, b1: u8, b2: u8, b3: u8) -> u32 {
     u32::from_le_bytes([b0, b1, b2, b3])
 }
 
+/// Unlike `extend_from_slice`, this becomes a few stores.
+#[inline(always)]
+fn append<const N: usize>(out: &mut Vec<u32>, words: [u32; N]) {
+    out.extend(words);
+}
+
+/// Most blocks are one BD.
+#[inline(always)]
+fn append_data(out: &mut Vec<u32>, data: &[u32]) {
+    match <[u32; 8]>::try_from(data) {
+        Ok(words) => append(out, words),
+        Err(_) => out.extend_from_slice(data),
+    }
+}
+
 /// Appends the words of an op whose fields fit `version`.
 #[inline(always)]
 pub(super) fn encode(op: Op, version: Version, out: &mut Vec<u32>) {
@@ -243,8 +258,8 @@ pub(super) fn encode(op: Op, version: Version, out: &mut Vec<u32>) {
     let size = |head: usize, data: &[u32]| (4 * (head + data.len())) as u32;
     macro_rules! put {
         ($($word:expr),+ $(; $data:expr)?) => {{
-            out.extend_from_slice(&[$($word),+]);
-            $(out.extend_from_slice($data);)?
+            append(out, [$($word),+]);
+            $(append_data(out, $data);)?
         }};
     }
     match op {

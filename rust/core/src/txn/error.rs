@@ -91,6 +91,7 @@ pub enum EncodeError {
 }
 
 /// `value`, if it lies in `min..=max`.
+#[inline]
 pub fn in_range(
     field: &'static str,
     value: impl Into<i128>,

@@ -36,6 +36,7 @@ impl Field {
         Self { hex: true, ..self }
     }
 
+    #[inline]
     pub const fn max(&self, version: Version) -> u64 {
         ((1u128 << self.bits[version as usize]) - 1) as u64
     }

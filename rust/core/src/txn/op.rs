@@ -43,6 +43,7 @@ impl Flow {
     }
 
     /// What a patch of argument `arg_idx` adds to its offset.
+    #[inline]
     pub const fn fold(self, arg_idx: u64) -> u64 {
         match self {
             Self::Xclbin if arg_idx >= TRANSLATED_ARGS => DDR_OFFSET,
@@ -89,6 +90,7 @@ pub struct DeviceInfo {
 }
 
 impl DeviceInfo {
+    #[inline]
     pub const fn family(&self) -> Option<Family> {
         Family::from_generation(self.dev_gen)
     }

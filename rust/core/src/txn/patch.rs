@@ -296,9 +296,10 @@ impl Observer for Tracer<'_> {
         let tile = Tile::split(write.address).0;
         if let (TileKind::Shim, Role::Bd { bd, word }) = (tile.kind(), write.role) {
             let origin = self.origins.entry((tile, bd)).or_default();
+            let whole = !matches!(at.op, Op::MaskWrite { mask, .. } if mask != u32::MAX);
             let sources = &mut origin.words[word.into()..][..write.values.len()];
             for (index, source) in (first_word(at, &write)..).zip(sources) {
-                *source = (write.mask == u32::MAX).then_some(index);
+                *source = whole.then_some(index);
             }
         }
     }

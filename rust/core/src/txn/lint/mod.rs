@@ -7,6 +7,7 @@ use std::collections::BTreeMap;
 pub use finding::{Finding, Rule, Severity};
 
 use crate::hw::device::{COL_SHIFT, Tile, TileKind};
+use crate::hw::dma::queue::{REPEAT, TOKEN};
 use crate::hw::dma::{Channel, QUEUE_DEPTH, Role, shim_bd};
 use crate::hw::registers;
 
@@ -243,8 +244,8 @@ impl Observer for Linter<'_> {
         match write.role {
             Role::Other => self.check_register(at, write.address),
             Role::Queue(direction, index) => {
-                let fields = tile.kind().layout().queue_fields.iter();
-                let bits = fields.fold(write.values[0], |bits, field| bits & !field.mask());
+                let used = tile.kind().layout().queue_bd.mask() | REPEAT.mask() | TOKEN.mask();
+                let bits = write.values[0] & !used;
                 if bits != 0 {
                     let channel = Channel { tile, direction, index };
                     self.report(at, Rule::ReservedQueueBits { channel, bits });

@@ -7,6 +7,8 @@ use crate::hw::dma::{Channel, Direction, Field, MAX_CHANNELS, shim_bd};
 use crate::txn::op::Flow;
 
 pub const BD_WORDS: usize = 8;
+/// As many as an address can name.
+const TILES: usize = 1 << (u32::BITS - ROW_SHIFT);
 const ADDRESS_FIELDS: [Field; 2] = [shim_bd::ADDRESS_LOW, shim_bd::ADDRESS_HIGH];
 
 /// A host address that a patch gave a shim BD.
@@ -136,6 +138,19 @@ pub struct TileState {
 }
 
 impl TileState {
+    #[cold]
+    fn new(kind: TileKind) -> Box<Self> {
+        let slots = vec![Slot::default(); kind.layout().bds as usize];
+        Box::new(Self { slots, queues: Default::default(), loads: 0 })
+    }
+
+    #[cold]
+    fn reset(&mut self, loads: u32) {
+        self.loads = loads;
+        self.slots.fill(Slot::default());
+        self.queues.as_flattened_mut().iter_mut().for_each(Queue::reset);
+    }
+
     #[inline]
     pub fn queue(&self, channel: Channel) -> &Queue {
         &self.queues[channel.direction as usize][usize::from(channel.index)]
@@ -171,7 +186,7 @@ pub fn next_bd(bd: &Bd, kind: TileKind) -> Option<u8> {
 #[derive(Debug)]
 pub struct State {
     /// By the bits of an address above the offset.
-    tiles: Vec<Option<Box<TileState>>>,
+    tiles: Box<[Option<Box<TileState>>; TILES]>,
     /// PDI loads so far. A tile is reset when it is next touched, so that a load costs nothing.
     pub(super) loads: u32,
     /// Transfers so far that may have delivered control packets.
@@ -180,8 +195,7 @@ pub struct State {
 
 impl Default for State {
     fn default() -> Self {
-        let tiles = (0..=u32::MAX >> ROW_SHIFT).map(|_| None).collect();
-        Self { tiles, loads: 0, deliveries: 0 }
+        Self { tiles: Box::new([const { None }; TILES]), loads: 0, deliveries: 0 }
     }
 }
 
@@ -205,16 +219,11 @@ impl State {
         current.flat_map(|tile| tile.queues.as_flattened()).filter(|q| !q.pending.is_empty())
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn tile_mut(&mut self, tile: Tile) -> &mut TileState {
-        let state = self.tiles[index(tile)].get_or_insert_with(|| {
-            let slots = vec![Slot::default(); tile.kind().layout().bds as usize];
-            Box::new(TileState { slots, queues: Default::default(), loads: self.loads })
-        });
+        let state = self.tiles[index(tile)].get_or_insert_with(|| TileState::new(tile.kind()));
         if state.loads != self.loads {
-            state.loads = self.loads;
-            state.slots.fill(Slot::default());
-            state.queues.as_flattened_mut().iter_mut().for_each(Queue::reset);
+            state.reset(self.loads);
         }
         state
     }
@@ -226,6 +235,7 @@ fn index(tile: Tile) -> usize {
 }
 
 /// Whether a channel takes data from the host into the array.
+#[inline]
 pub(super) fn feeds_array(channel: Channel) -> bool {
     channel.tile.kind() == TileKind::Shim && channel.direction == Direction::MM2S
 }
