@@ -52,7 +52,7 @@ class Builder:
 
     def __new__(cls, info: object) -> Self: ...
     def push(self, name: str, fields: tuple[object, ...], data: object, fold: bool) -> bool:
-        """Append one op, or return False unless its fields and its list of data are plain `int`s."""
+        """Append one op, or return False unless its fields and listed data are plain `int`s."""
     def push_padded(
         self,
         name: str,
