@@ -413,6 +413,7 @@ GOOD = elf((0, b"code"))
         (GOOD[:60], "not a valid ELF"),
         (GOOD[:-1], "cut short"),
         (GOOD[:4] + b"\2" + GOOD[5:], "32-bit"),
+        (b"\x7fELF\2\1\1".ljust(40, b"\0") + b"\x90" * 200, "not a"),
         (elf(), "no loadable segment"),
         (elf((0x3FFC, b"too long")), "overflows the 16384 bytes"),
         (elf((2, b"code")), "not a word boundary"),
