@@ -14,6 +14,7 @@ from xdsl.context import Context
 from xdsl.dialects.builtin import Builtin
 from xdsl.parser import Parser
 
+from aiekit.ir import attributes
 from aiekit.ir.printer import print_module
 from aiekit.ir.session import Session
 from aiekit.ir.source import Source
@@ -22,6 +23,7 @@ from aiekit.ir.source import Source
 def seconds(work):
     times = []
     for _ in range(3):
+        attributes._integers.clear()  # or only the smaller input would find its numbers there
         gc.collect()
         gc.disable()
         start = time.process_time()

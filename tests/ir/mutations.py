@@ -170,8 +170,9 @@ def check(text):
 
 if __name__ == "__main__":
     generator, findings, counts = random.Random(), set(), [0, 0]
-    while time.process_time() < float(sys.argv[1]):
-        sample = mutant(generator, seeds(1, *sys.argv[2:]))
+    pool, deadline = seeds(1, *sys.argv[2:]), time.monotonic() + float(sys.argv[1])
+    while time.monotonic() < deadline:
+        sample = mutant(generator, pool)
         try:
             counts[check(sample)] += 1
         except Exception as failure:

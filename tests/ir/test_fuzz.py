@@ -23,6 +23,9 @@ SURVIVORS = {
     "flags with odd spacing and order": """
         %0 = arith.constant 1.0 : f32
         "arith.negf"(%0) <{fastmath = #arith.fastmath<ninf , nnan >}> : (f32) -> f32""",
+    "argument attributes that are all empty": """
+        "func.func"() <{arg_attrs = [{}], function_type = (i8) -> (), sym_name = "f",
+                        sym_visibility = "private"}> ({}) : () -> ()""",
     "subscripts that name one value twice": """
         func.func @f(%m: memref<2x2xi8>, %i: index) {
           "affine.load"(%m, %i, %i) <{map = affine_map<(d0, d1) -> (d0, d1)>}>

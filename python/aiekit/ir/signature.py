@@ -112,6 +112,13 @@ class Function(Op):
             printer.write(" ")
             printer.region(self.body, arguments=False)
 
+    def fits_syntax(self) -> bool:
+        # Lists of only empty dictionaries would read back as absent.
+        lists = (self.arg_attrs, self.res_attrs)
+        return super().fits_syntax() and all(
+            items is None or any(item != DictionaryAttr({}) for item in items) for items in lists
+        )
+
     def _entries(self, key: str, count: int) -> list[Mapping[str, Attribute]]:
         stored = self.properties.get(key)
         if stored is None:
