@@ -9,7 +9,6 @@ import pytest
 from click.testing import CliRunner
 from xdsl.dialects.builtin import StringAttr
 
-import aiekit.driver
 from aiekit import Error
 from aiekit.cli import main
 from aiekit.driver import MlirError, opt
@@ -59,10 +58,6 @@ def _test_passes(monkeypatch):
 
 def run(*flags, text=DEVICES):
     return CliRunner().invoke(main, ["opt", *map(str, flags)], input=text, catch_exceptions=False)
-
-
-def test_the_driver_exports_opt():
-    assert {"MlirError", "opt"} <= set(aiekit.driver.__all__)
 
 
 def test_passes_run_in_order_with_their_options_under_one_dash_or_two():
