@@ -59,7 +59,7 @@ WRITE = "aiex.npu.write32(%c4, %ones) : i32, i32"
         ),
         (
             blockwrite("words", "2xi32", "address = 8 : ui32, column = 1 : i32, row = 2 : i32"),
-            ops.BlockWrite(TILE + 8, 1, 2, (1, 0xFFFF_FFFF)),
+            ops.BlockWrite(TILE + 8, (1, 0xFFFF_FFFF), col=1, row=2),
         ),
         (
             "aiex.npu.sync {column = 9 : i32, row = 8 : i32, direction = 1 : i32,"

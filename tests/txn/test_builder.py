@@ -125,6 +125,8 @@ def test_arrays_of_any_integer_type_and_layout(dtype):
         (("blockwrite", 0, b"abcde"), "5 bytes, which is not a whole number of words"),
         (("blockwrite", 0, [[1], [1, 2]]), "rows of one length"),
         (("blockwrite", 0, 5), "one or two dimensions"),
+        (("blockwrite", 0, memoryview(b"abc")), "3 bytes, which is not a whole number"),
+        (("append", ops.BlockWrite(0, b"abcd")), "a list of words, not bytes"),
         (("append", "noop"), "append takes an op"),
         (("append", ops.Custom(129)), "opcode 129 is not that of an unknown custom op"),
         (("append", ops.Custom(2)), "opcode 2 is not that of an unknown custom op"),

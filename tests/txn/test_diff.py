@@ -147,6 +147,8 @@ def test_huge_patterns_are_compared_at_once_and_the_limit_holds():
     assert diff(linear, nested) == []
     a, b = build(waited(range(0, 400, 4))), build(waited(range(400, 800, 4)))
     assert (len(a.diff(b)), a.diff(b, limit=3)) == (100, a.diff(b)[:3])
+    with pytest.raises(txn.EncodeError, match="limit is 0"):
+        a.diff(b, limit=0)
 
 
 def test_scattered_insertions_are_each_found():
@@ -192,7 +194,7 @@ VALUES = st.sampled_from([0, 4, 8])
 OPS = st.one_of(
     st.builds(ops.Write32, ADDRESSES, VALUES),
     st.builds(ops.MaskWrite32, ADDRESSES, VALUES, st.sampled_from([4, 12])),
-    st.builds(ops.BlockWrite, ADDRESSES, st.just(0), st.just(0), st.tuples(VALUES, VALUES)),
+    st.builds(ops.BlockWrite, ADDRESSES, st.tuples(VALUES, VALUES)),
     st.builds(ops.AddressPatch, st.just(BD0 + 4), st.integers(0, 1), VALUES, st.just(0)),
     st.sampled_from(
         [ops.Write32(MM2S0_QUEUE, 0), ops.Sync(0, 0, 1, 0), ops.MaskPoll32(CORE, 0, 1)]

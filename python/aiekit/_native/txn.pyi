@@ -18,6 +18,7 @@ _Batch: TypeAlias = tuple[str, list[object], NDArray[np.uint32], bool]
 
 MAX_BYTES: int
 OPCODES: list[tuple[str, int]]
+FIELDS: dict[str, list[str]]
 DEFAULT_INFO: _Info
 
 @disjoint_base

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import fields
 from typing import SupportsIndex, TypeAlias
 
 import numpy as np
@@ -88,10 +87,10 @@ class Builder:
 
     def append(self, op: ops.Op) -> None:
         """Append any op of `aiekit.txn.ops`. One from `Stream.ops` keeps its padding."""
-        if not isinstance(op, ops.Op):
+        if not isinstance(op, ops.Op) or type(op) is ops.Op:
             raise EncodeError(f"append takes an op of aiekit.txn.ops, not {type(op).__name__}")
         self._check_not_interleaved("append")
-        values = tuple(getattr(op, field.name) for field in fields(op) if not field.kw_only)
+        values = tuple(getattr(op, field) for field in _native.FIELDS[op.name])
         self._native.push_padded(op.name, values, op.op_size, op.padding)
 
     @contextmanager
@@ -168,6 +167,8 @@ def _column(name: str, value: object) -> object:
 
 def _rows(data: object) -> NDArray[np.uint32]:
     """Block data as rows of words."""
+    if isinstance(data, memoryview) and data.itemsize == 1:
+        data = data.tobytes()
     if isinstance(data, bytes | bytearray):
         if len(data) % 4:
             raise EncodeError(f"data has {len(data)} bytes, which is not a whole number of words")

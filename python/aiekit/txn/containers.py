@@ -115,7 +115,7 @@ def load_packets(source: Source, *, name: str | None = None) -> ControlPackets:
 
 def assemble(text: str | bytes) -> Stream | ControlPackets:
     """The stream or the packets that `to_text` describes."""
-    data = text.encode(errors="replace") if isinstance(text, str) else text
+    data = text.encode(errors="replace") if isinstance(text, str) else read_bytes(text)[1]
     return _wrapped(_native.assemble(data))
 
 
@@ -134,6 +134,8 @@ def read_bytes(source: Source) -> tuple[str, bytes]:
             return name, _read_within_limit(name, file, os.fstat(file.fileno()).st_size)
     except OSError as error:
         raise Error(f"cannot read {name}: {error.strerror}") from error
+    except ValueError as error:
+        raise Error(f"cannot read {name}: {error}") from error
 
 
 def _read_within_limit(name: str, file: BinaryIO, size: int) -> bytes:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Literal
 
 from aiekit._native import txn as _native
+from aiekit.errors import Error
 from aiekit.txn import wording
 from aiekit.txn.errors import DecodeError
 from aiekit.txn.transfers import Flow
@@ -198,6 +199,8 @@ RULES = {
 
 
 def findings(stream: "Stream", flow: Flow | None, arg_bytes: ArgBytes) -> list[Finding]:
+    if not isinstance(arg_bytes, Iterable):
+        raise Error("arg_bytes must be a list of sizes, or a dict of them by argument")
     given = arg_bytes.items() if isinstance(arg_bytes, Mapping) else enumerate(arg_bytes)
     sizes = [(arg, size) for arg, size in given if size is not None]
     found = []

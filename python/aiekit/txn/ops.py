@@ -62,9 +62,9 @@ class BlockWrite(Op):
 
     name = "blockwrite"
     addr: int
+    data: tuple[int, ...]
     col: int = 0
     row: int = 0
-    data: tuple[int, ...] = ()
 
 
 @dataclass(frozen=True)

@@ -8,6 +8,7 @@ from typing import Literal
 import numpy as np
 
 from aiekit._native import txn as _native
+from aiekit.txn.errors import EncodeError
 from aiekit.txn.saving import Target, save
 
 Framing = Literal["packed", "padded32", "no_stream_header"]
@@ -46,6 +47,9 @@ class ControlPackets:
         self, packets: Iterable[ControlPacket] | _native.Packets, *, framing: Framing = "packed"
     ) -> None:
         if not isinstance(packets, _native.Packets):
+            packets = list(packets)
+            if not all(isinstance(packet, ControlPacket) for packet in packets):
+                raise EncodeError("ControlPackets takes ControlPacket objects")
             packets = _native.encode_packets(packets, framing)
         self._native = packets
 

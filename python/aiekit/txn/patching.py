@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterable
+from numbers import Integral
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
@@ -26,6 +27,8 @@ class Patcher:
     """
 
     def __init__(self, stream: Stream, *, flow: Flow | None = None) -> None:
+        if not isinstance(stream, Stream):
+            raise EncodeError(f"a Patcher takes a Stream, not {type(stream).__name__}")
         self._stream, self._flow = stream, flow
         self._transfers = stream.transfers(flow=flow)
         self._words = stream.words.copy()
@@ -131,6 +134,10 @@ class Patcher:
         return (own.op, own.col, own.bd) == (transfer.op, transfer.col, transfer.bd)
 
     def _address(self, tile: hw.Tile, register: str | int) -> int:
+        if not all(isinstance(n, Integral) for n in tile) or not isinstance(
+            register, Integral | str
+        ):
+            raise EncodeError("col and row must be integers, and register a name or an integer")
         if isinstance(register, str):
             known = hw.register_map(wording.family(self._stream), tile.kind)
             offsets = [each.offset for each in known if each.name == register.upper()]

@@ -144,6 +144,7 @@ class _Ops(Sequence[ops.Op]):
 
     def _decode(self, first: int, count: int) -> Iterator[ops.Op]:
         for name, fields, index, offset, size, bits in self._stream._ops(first, count):
+            named = dict(zip(_native.FIELDS[name], fields, strict=True))
             yield _CLASSES[name](
-                *fields, index=index, offset=offset, op_size=size, padding=tuple(bits)
+                **named, index=index, offset=offset, op_size=size, padding=tuple(bits)
             )

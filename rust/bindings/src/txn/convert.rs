@@ -5,6 +5,7 @@ use std::fmt::{self, Display};
 use aiekit_core::hw::device::Device;
 use aiekit_core::txn::{DeviceInfo, Flow, Version, error};
 use pyo3::prelude::*;
+use pyo3::types::{PyByteArray, PyBytes};
 
 pyo3::import_exception!(aiekit.txn.errors, DecodeError);
 pyo3::import_exception!(aiekit.txn.errors, EncodeError);
@@ -42,6 +43,9 @@ pub fn word(field: &'static str, value: &Bound<'_, PyAny>) -> PyResult<u32> {
 }
 
 pub fn words(field: &'static str, values: &Bound<'_, PyAny>) -> PyResult<Vec<u32>> {
+    if values.is_instance_of::<PyBytes>() || values.is_instance_of::<PyByteArray>() {
+        return Err(refused(format!("{field} must be a list of words, not bytes")));
+    }
     let items = values.try_iter().map_err(|_| refused(format!("{field} must be a list of words")));
     items?.map(|item| word(field, &item?)).collect()
 }
@@ -70,11 +74,11 @@ pub fn device(name: &str) -> PyResult<Device> {
     Device::named(name).ok_or_else(|| refused(format!("{name:?} is no device")))
 }
 
-pub fn flow(name: &str) -> PyResult<Flow> {
-    match name {
-        "xclbin" => Ok(Flow::Xclbin),
-        "elf" => Ok(Flow::Elf),
-        _ => Err(refused(format!("flow is {name:?}, but must be \"xclbin\" or \"elf\""))),
+pub fn flow(name: &Bound<'_, PyAny>) -> PyResult<Flow> {
+    match name.extract() {
+        Ok("xclbin") => Ok(Flow::Xclbin),
+        Ok("elf") => Ok(Flow::Elf),
+        _ => Err(refused(format!("flow is {name:?}, but must be 'xclbin' or 'elf'"))),
     }
 }
 

@@ -10,12 +10,16 @@ mod schedule;
 mod stream;
 mod views;
 
+use std::collections::HashMap;
+
+use aiekit_core::txn::fields::{SCHEMAS, Schema};
 use aiekit_core::txn::{MAX_BYTES, op};
 use pyo3::prelude::*;
 
 pub fn fill(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add("MAX_BYTES", MAX_BYTES)?;
     module.add("OPCODES", op::opcode::ALL.to_vec())?;
+    module.add("FIELDS", field_names())?;
     module.add("DEFAULT_INFO", convert::info_row(op::DeviceInfo::default()))?;
     module.add_class::<builder::Builder>()?;
     module.add_class::<packets::Packets>()?;
@@ -33,4 +37,13 @@ pub fn fill(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(read::to_text, module)?)?;
     module.add_function(wrap_pyfunction!(read::read, module)?)?;
     module.add_function(wrap_pyfunction!(read::assemble, module)?)
+}
+
+/// The order in which each op's fields cross to and from Python.
+fn field_names() -> HashMap<&'static str, Vec<&'static str>> {
+    let names = |schema: &Schema| {
+        let fields = schema.fields.iter().map(|field| field.name);
+        (schema.name, fields.chain(schema.has_data.then_some("data")).collect())
+    };
+    SCHEMAS.iter().map(names).collect()
 }

@@ -19,7 +19,7 @@ impl Site {
         stream: &Stream,
         transfers: Vec<u32>,
         elem_bytes: u64,
-        flow: Option<&str>,
+        flow: Option<&Bound<'_, PyAny>>,
         arg_bytes: Option<&Bound<'_, PyAny>>,
     ) -> PyResult<Self> {
         let bytes = arg_bytes.map(|bytes| integer("arg_bytes", bytes, u64::MAX)).transpose()?;
@@ -44,7 +44,11 @@ impl Site {
     }
 }
 
-fn selection(transfers: Vec<u32>, elem_bytes: u64, flow: Option<&str>) -> PyResult<Selection> {
+fn selection(
+    transfers: Vec<u32>,
+    elem_bytes: u64,
+    flow: Option<&Bound<'_, PyAny>>,
+) -> PyResult<Selection> {
     Ok(Selection {
         transfers: transfers.into_iter().collect(),
         elem_bytes,

@@ -31,7 +31,11 @@ struct Arguments<'py> {
 #[pymethods]
 impl Scheduler {
     #[new]
-    fn new(device: &str, flow: &str, controller_id: Option<&Bound<'_, PyAny>>) -> PyResult<Self> {
+    fn new(
+        device: &str,
+        flow: &Bound<'_, PyAny>,
+        controller_id: Option<&Bound<'_, PyAny>>,
+    ) -> PyResult<Self> {
         let id = controller_id.map(|id| byte("controller_id", id)).transpose()?;
         let core = schedule::Scheduler::new(convert::device(device)?, convert::flow(flow)?, id);
         Ok(Self { core: core.map_err(refused)?, tickets: Vec::new() })

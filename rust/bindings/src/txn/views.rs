@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use aiekit_core::txn::error::in_range;
 use aiekit_core::txn::{Flow, diff, lint, pending, summary, transfer};
 use pyo3::prelude::*;
 use serde::Serialize;
@@ -13,7 +14,7 @@ pub fn json(value: &impl Serialize) -> String {
     serde_json::to_string(value).expect("the views are plain data")
 }
 
-pub fn optional_flow(name: Option<&str>) -> PyResult<Option<Flow>> {
+pub fn optional_flow(name: Option<&Bound<'_, PyAny>>) -> PyResult<Option<Flow>> {
     name.map(convert::flow).transpose()
 }
 
@@ -24,7 +25,7 @@ pub struct Transfers(std::vec::IntoIter<transfer::Transfer>);
 #[pymethods]
 impl Transfers {
     #[new]
-    fn new(py: Python<'_>, stream: &Stream, flow: Option<&str>) -> PyResult<Self> {
+    fn new(py: Python<'_>, stream: &Stream, flow: Option<&Bound<'_, PyAny>>) -> PyResult<Self> {
         let flow = optional_flow(flow)?;
         Ok(Self(py.detach(|| transfer::transfers(&stream.core, flow)).into_iter()))
     }
@@ -39,7 +40,11 @@ impl Transfers {
 }
 
 #[pyfunction]
-pub fn summarize(py: Python<'_>, stream: &Stream, flow: Option<&str>) -> PyResult<String> {
+pub fn summarize(
+    py: Python<'_>,
+    stream: &Stream,
+    flow: Option<&Bound<'_, PyAny>>,
+) -> PyResult<String> {
     let flow = optional_flow(flow)?;
     Ok(py.detach(|| json(&summary::summarize(&stream.core, flow))))
 }
@@ -48,7 +53,7 @@ pub fn summarize(py: Python<'_>, stream: &Stream, flow: Option<&str>) -> PyResul
 pub fn findings(
     py: Python<'_>,
     stream: &Stream,
-    flow: Option<&str>,
+    flow: Option<&Bound<'_, PyAny>>,
     arg_bytes: Vec<(Bound<'_, PyAny>, Bound<'_, PyAny>)>,
 ) -> PyResult<Vec<(String, Vec<u32>)>> {
     let mut options = lint::Options { flow: optional_flow(flow)?, arg_bytes: BTreeMap::new() };
@@ -68,11 +73,18 @@ pub fn differences(
     limit: Option<&Bound<'_, PyAny>>,
 ) -> PyResult<Vec<String>> {
     let limit = limit.map_or(Ok(u32::MAX), |limit| convert::word("limit", limit))?;
+    // No differences would read as equal streams.
+    in_range("limit", limit, 1, u32::MAX.into()).map_err(convert::refused)?;
     Ok(py.detach(|| diff::diff(&a.core, &b.core, limit as usize).iter().map(json).collect()))
 }
 
 #[pyfunction]
-pub fn moment(py: Python<'_>, stream: &Stream, op: u32, flow: Option<&str>) -> PyResult<String> {
+pub fn moment(
+    py: Python<'_>,
+    stream: &Stream,
+    op: u32,
+    flow: Option<&Bound<'_, PyAny>>,
+) -> PyResult<String> {
     let flow = optional_flow(flow)?;
     Ok(py.detach(|| json(&pending::moment(&stream.core, op, flow))))
 }
