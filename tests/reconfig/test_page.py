@@ -7,10 +7,10 @@ from pathlib import Path
 
 import pytest
 from click.testing import CliRunner
-from reconfig.builders import program
 
 from aiekit import driver
 from aiekit.cli import main
+from reconfig.builders import program
 
 PAGE = (Path(__file__).parents[2] / "docs/reconfiguration.md").read_text(encoding="utf-8")
 
