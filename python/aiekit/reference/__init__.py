@@ -1,5 +1,8 @@
 """Short, plain Python twins of the native code, for tests and benchmarks."""
 
+from aiekit.reference.estimate import estimate_llvm_cost
+from aiekit.reference.exhaustive import shortest_cost
+from aiekit.reference.lanes import simulate
 from aiekit.reference.txn import BdPool, Builder
 
-__all__ = ["BdPool", "Builder"]
+__all__ = ["BdPool", "Builder", "estimate_llvm_cost", "shortest_cost", "simulate"]

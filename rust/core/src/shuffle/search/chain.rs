@@ -11,7 +11,7 @@ use super::moves::{MOVE_COUNT, Move, Moves};
 use super::pool::Pool;
 use super::recipe::{Recipe, Sketchpad};
 use super::step::{Repertoire, one_step};
-use super::want::{Want, bits, position_of, whole_lanes};
+use super::want::{Want, bits, first, position_of, whole_lanes};
 use crate::hw::modes::REGISTER_BYTES;
 
 /// How many registers of the pool may vote for one link.
@@ -32,7 +32,6 @@ enum Link {
 
 struct State {
     rest: Want,
-    cost: usize,
     moves: Moves,
     parent: Option<(usize, Link)>,
 }
@@ -81,7 +80,7 @@ impl<'a> Chain<'a> {
         }
         self.states.clear();
         self.offers.iter_mut().for_each(Vec::clear);
-        self.states.push(State { rest: want.clone(), cost: 0, moves: loaded, parent: None });
+        self.states.push(State { rest: want.clone(), moves: loaded, parent: None });
         let mut level = 0..1;
         for cost in 1..limit {
             // A state whose rest is in the pool would have been one step from done, so none is.
@@ -100,7 +99,12 @@ impl<'a> Chain<'a> {
                 break;
             }
             level.for_each(|index| self.make_offers(index));
-            level = self.accept_offers(cost);
+            level = self.accept_offers();
+            // Links gain less and less, so the pace so far is the best to hope for.
+            let left = self.states.get(level.start).map_or(0, |state| state.rest.len());
+            if cost >= 6 && want.len() * cost > (want.len() - left) * (limit + 2) {
+                break;
+            }
             if level.is_empty() && self.offers[0].is_empty() {
                 break;
             }
@@ -147,7 +151,7 @@ impl<'a> Chain<'a> {
                     .find(|holder| holder.0 == id)
                     .map_or(0, |holder| holder.1);
                 in_place |= held & 1 << position;
-                repeated[super::want::first(held)] += 1;
+                repeated[first(held)] += 1;
                 for one in pool.tables.between(position, held).and(self.repertoire.moves).iter() {
                     votes[(pool.tables.rhs_lanes(one) >> position & 1) as usize][one.index()] += 1;
                 }
@@ -216,8 +220,8 @@ impl<'a> Chain<'a> {
         }
     }
 
-    /// Works out the best offers at this cost, and returns the new states.
-    fn accept_offers(&mut self, cost: usize) -> std::ops::Range<usize> {
+    /// Works out the best offers for the next cost, and returns the new states.
+    fn accept_offers(&mut self) -> std::ops::Range<usize> {
         let mut offers = std::mem::take(&mut self.offers[0]);
         offers.sort_by_key(|offer| (offer.lanes_left, offer.new_moves));
         let start = self.states.len();
@@ -225,7 +229,7 @@ impl<'a> Chain<'a> {
             if self.states.len() - start == self.width {
                 break;
             }
-            if let Some(state) = self.follow(offer, cost)
+            if let Some(state) = self.follow(offer)
                 && state.rest.lanes != 0
                 && self.states[start..]
                     .iter()
@@ -239,7 +243,7 @@ impl<'a> Chain<'a> {
         start..self.states.len()
     }
 
-    fn follow(&self, offer: &Offer, cost: usize) -> Option<State> {
+    fn follow(&self, offer: &Offer) -> Option<State> {
         let (pool, parent) = (self.pool, &self.states[offer.parent as usize]);
         let want = &parent.rest;
         let (rest, link, moves) = match offer.link {
@@ -262,10 +266,8 @@ impl<'a> Chain<'a> {
                 (want.through(pool.tables.map(one), lanes).to_want()?, offer.link, Moves::of(one))
             }
         };
-        debug_assert!(cost > parent.cost);
         Some(State {
             rest,
-            cost,
             moves: parent.moves.or(moves),
             parent: Some((offer.parent as usize, link)),
         })

@@ -3,6 +3,7 @@
 use super::instr::{Id, Instr, Kind};
 use super::masks::{Mask, share_masks};
 use super::moves::{Moves, TABLES};
+use super::recipe::Prices;
 use super::task::Task;
 use super::want::{bits, position_of, register_of};
 use crate::hw::modes::REGISTER_BYTES;
@@ -52,6 +53,10 @@ impl Draft {
 
     pub fn total(&self) -> usize {
         self.cost + self.constants()
+    }
+
+    pub fn score(&self, prices: Prices) -> u32 {
+        prices.of(self.cost, self.constants())
     }
 
     /// For each instruction, the bytes of it that reach a wanted byte of a result.

@@ -1,7 +1,9 @@
 //! Instructions as the searches hold them.
 
 use super::moves::{Move, Moves};
-use super::want::Address;
+use super::task::Task;
+use super::want::{Address, POSITION_BITS, lane_starts};
+use crate::hw::modes::{Mode, REGISTER_BYTES};
 
 /// The index of an instruction. The inputs come first, in order.
 pub type Id = u32;
@@ -23,6 +25,23 @@ pub enum Kind {
 impl Kind {
     pub fn has_operands(self) -> bool {
         !matches!(self, Kind::Input | Kind::Splat(_))
+    }
+
+    /// The widest lanes that it keeps whole.
+    fn grain(self, elem_bytes: usize) -> usize {
+        match self {
+            Kind::Input => REGISTER_BYTES,
+            Kind::Splat(_) => elem_bytes,
+            Kind::Move(one) => one.mode().map_or_else(
+                || 1 << (one.shift_bytes() | REGISTER_BYTES).trailing_zeros(),
+                Mode::elem_bytes,
+            ),
+            Kind::Select(mask) => {
+                let splits = |grain: &usize| (mask ^ mask >> grain) & lane_starts(2 * grain) != 0;
+                (0..POSITION_BITS).map(|bit| 1 << bit).find(splits).unwrap_or(REGISTER_BYTES)
+            }
+            Kind::Broadcast { bytes, .. } => bytes.into(),
+        }
     }
 
     pub fn moves(self) -> Moves {
@@ -53,4 +72,33 @@ impl Instr {
             false => self,
         }
     }
+}
+
+/// The start of a plan: the inputs, some instructions, and the results that they make.
+pub struct Partial {
+    pub instrs: Vec<Instr>,
+    pub results: Vec<Option<Id>>,
+}
+
+impl Partial {
+    pub fn empty(task: &Task) -> Partial {
+        Partial {
+            instrs: vec![Instr::INPUT; task.inputs.len()],
+            results: vec![None; task.results.len()],
+        }
+    }
+
+    pub fn push(&mut self, instr: Instr) -> Id {
+        self.instrs.push(instr);
+        self.instrs.len() as Id - 1
+    }
+
+    pub fn unless_empty(self, task: &Task) -> Option<Partial> {
+        (self.instrs.len() > task.inputs.len()).then_some(self)
+    }
+}
+
+/// The widest lanes that the task and all these instructions keep whole.
+pub fn common_grain(task: &Task, instrs: &[Instr]) -> usize {
+    instrs.iter().map(|instr| instr.kind.grain(task.elem_bytes)).fold(task.grain, usize::min)
 }

@@ -1,44 +1,43 @@
-//! The searches, and the order in which they run.
+//! The searches. `schedule` says in which order they run, and for how many steps.
 
+mod assembly;
+mod benes;
+mod bitperm;
+mod bound;
+mod budget;
 mod chain;
 mod draft;
+mod frontier;
 mod instr;
+mod ladder;
 mod masks;
 mod moves;
+mod polish;
 mod pool;
 mod recipe;
+mod register;
+mod retry;
+mod schedule;
+mod seeds;
 mod step;
+mod stream;
 mod task;
 mod tree;
 mod want;
 
-use super::{Answer, Gather, Options, simulate};
+use super::{Answer, Gather, Op, Options, simulate};
 
 /// Plans for the gather, cheapest first, and a bound on all others.
+///
+/// With all ops there is always a plan. The answer is the same on every machine.
 pub fn candidates(gather: &Gather, options: Options) -> Answer {
     let task = task::Task::new(gather, options);
-    let mut pool = pool::Pool::new(&task, task.grain);
-    let mut pad = recipe::Sketchpad::default();
-    let repertoire = step::Repertoire::full(&pool);
-    let prices = recipe::Prices::INSTRUCTIONS;
-    let mut results = Vec::new();
-    for want in task.results_at(task.grain) {
-        if want.lanes == 0 {
-            results.push(None);
-            continue;
-        }
-        let loaded = moves::Moves::default();
-        let chained = chain::Chain::new(&pool, repertoire, 4).solve(&want, loaded, 256, &mut pad);
-        let bound = chained.map_or(u32::MAX, |recipe| prices.score(&recipe, loaded));
-        let breadth = tree::Breadth::Modes;
-        let mut tree =
-            tree::Tree { pool: &pool, pad: &mut pad, repertoire, breadth, prices, steps: 20_000 };
-        let Some(recipe) = tree.solve(&want, 3, loaded, bound).or(chained) else {
-            return Answer { plans: Vec::new(), lower_bound: 0 };
-        };
-        results.push(Some(pad.build(recipe, &mut pool)));
+    if task.scalars != 0 && !task.allows(Op::Splat) {
+        return Answer { plans: Vec::new(), lower_bound: 0 };
     }
-    let mut plans = vec![draft::Draft::new(&task, &pool.instrs, &results).to_plan(&task)];
+    let (drafts, lower_bound) = schedule::run(&task);
+    let mut plans: Vec<_> = drafts.iter().map(|draft| draft.to_plan(&task)).collect();
     plans.retain(|plan| simulate(gather, plan, options.target));
-    Answer { plans, lower_bound: 0 }
+    debug_assert_eq!(plans.len(), drafts.len(), "a search made a wrong plan");
+    Answer { plans, lower_bound }
 }

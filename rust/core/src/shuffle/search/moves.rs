@@ -3,7 +3,7 @@
 use std::array::from_fn;
 use std::sync::LazyLock;
 
-use super::want::{Map, bits, position_of};
+use super::want::{Map, bits, first, lane_starts, position_of};
 use crate::hw::modes::{Mode, REGISTER_BYTES, Target};
 use crate::shuffle::{Op, Ops};
 
@@ -48,6 +48,9 @@ pub struct Moves {
 }
 
 impl Moves {
+    /// A shift by 0, which no plan holds.
+    pub const IN_PLACE: Moves = Moves { modes: 0, shifts: 1 };
+
     /// Those that the ops allow and that keep lanes of `grain` bytes whole.
     pub fn available(target: Target, ops: Ops, grain: usize) -> Moves {
         let modes = target.modes().filter(|mode| !mode.is_copy() && mode.elem_bytes() >= grain);
@@ -57,13 +60,17 @@ impl Moves {
             } else {
                 0
             },
-            shifts: if ops.has(Op::Shift) { super::want::lane_starts(grain) & !1 } else { 0 },
+            shifts: if ops.has(Op::Shift) { lane_starts(grain) & !1 } else { 0 },
         }
     }
 
     pub fn of(one: Move) -> Moves {
-        let set = 1u128 << one.index();
-        Moves { modes: set as u64, shifts: (set >> FIRST_SHIFT) as u64 }
+        let bit = 1 << (one.index() % FIRST_SHIFT);
+        if one.index() < FIRST_SHIFT {
+            Moves { modes: bit, shifts: 0 }
+        } else {
+            Moves { modes: 0, shifts: bit }
+        }
     }
 
     pub fn has(self, one: Move) -> bool {
@@ -107,6 +114,12 @@ impl Moves {
         })
     }
 
+    /// As `iter`, but starting at the mode with this number and wrapping round.
+    pub fn iter_from(self, start: usize) -> impl Iterator<Item = Move> {
+        let earlier = Moves { modes: self.modes & !(u64::MAX << start), shifts: 0 };
+        self.without(earlier).iter().chain(earlier.iter())
+    }
+
     /// Each two-register transpose, as the set of its `_lo` and `_hi` modes.
     pub fn transposes(self) -> impl Iterator<Item = Moves> {
         self.iter().filter_map(|low| {
@@ -119,8 +132,10 @@ impl Moves {
 pub struct Tables {
     maps: [Map; MOVE_COUNT],
     from_rhs: [u64; MOVE_COUNT],
+    /// By result position, the modes that take it from `rhs`.
+    modes_from_rhs: [u64; REGISTER_BYTES],
     /// By result position and operand position, the modes that join the two.
-    modes_between: Vec<[u64; REGISTER_BYTES]>,
+    modes_between: [[u64; REGISTER_BYTES]; REGISTER_BYTES],
 }
 
 pub static TABLES: LazyLock<Tables> = LazyLock::new(|| {
@@ -130,13 +145,15 @@ pub static TABLES: LazyLock<Tables> = LazyLock::new(|| {
     });
     let from_rhs =
         maps.map(|map| map.iter().rev().fold(0, |set, &from| set << 1 | u64::from(from) / 64));
-    let mut modes_between = vec![[0; REGISTER_BYTES]; REGISTER_BYTES];
+    let mut modes_between = [[0; REGISTER_BYTES]; REGISTER_BYTES];
+    let mut modes_from_rhs = [0; REGISTER_BYTES];
     for mode in Target::Aie2p.modes() {
         for (position, &from) in mode.bytes().iter().enumerate() {
             modes_between[position][position_of(from)] |= 1 << mode.number();
+            modes_from_rhs[position] |= u64::from(from / 64) << mode.number();
         }
     }
-    Tables { maps, from_rhs, modes_between }
+    Tables { maps, from_rhs, modes_from_rhs, modes_between }
 });
 
 impl Tables {
@@ -147,6 +164,26 @@ impl Tables {
     /// The result positions that take from `rhs`.
     pub fn rhs_lanes(&self, one: Move) -> u64 {
         self.from_rhs[one.index()]
+    }
+
+    /// The modes that take two result positions from different operands.
+    pub fn parting(&self, one: usize, other: usize) -> Moves {
+        Moves { modes: self.modes_from_rhs[one] ^ self.modes_from_rhs[other], shifts: 0 }
+    }
+
+    /// At least the moves of `between`. For a byte at many positions it is quicker to say all modes.
+    #[inline]
+    pub fn roughly_between(&self, position: usize, from: u64) -> Moves {
+        let (row, mut rest, mut modes) = (&self.modes_between[position], from, 0);
+        let shifts = from.rotate_right(position as u32);
+        for _ in 0..6 {
+            modes |= row[first(rest)];
+            rest &= rest.wrapping_sub(1);
+            if rest == 0 {
+                return Moves { modes, shifts };
+            }
+        }
+        Moves { modes: u64::MAX, shifts }
     }
 
     /// The moves that bring a byte at any of the positions `from` of an operand to `position`.

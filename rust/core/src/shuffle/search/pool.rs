@@ -3,9 +3,11 @@
 use rustc_hash::FxHashMap;
 
 use super::instr::{Id, Instr, Kind};
-use super::moves::{TABLES, Tables};
+use super::moves::{Moves, TABLES, Tables};
 use super::task::Task;
-use super::want::{ANY, Address, View, bits, lane_starts, position_of, register_of};
+use super::want::{
+    ANY, Address, Map, View, Want, bits, first, lane_starts, position_of, register_of, whole_lanes,
+};
 use crate::hw::modes::REGISTER_BYTES;
 
 pub type Content = [Address; REGISTER_BYTES];
@@ -14,6 +16,8 @@ pub type Content = [Address; REGISTER_BYTES];
 #[derive(Clone, Copy)]
 struct Holder {
     positions: u64,
+    /// The positions in the older registers of the list.
+    elsewhere: u64,
     next: u32,
     id: u16,
     address: Address,
@@ -27,12 +31,16 @@ pub struct Pool<'t> {
     pub grain: usize,
     pub starts: u64,
     pub instrs: Vec<Instr>,
+    /// How many registers were there before the search began.
+    pub given: usize,
     contents: Vec<Content>,
     /// Registers that look-ups pass over.
     pub hidden: Vec<bool>,
     by_instr: FxHashMap<Instr, Id>,
     newest_holder: Vec<u32>,
     holders: Vec<Holder>,
+    /// For each address, its positions in all registers together, hidden ones too.
+    anywhere: Vec<u64>,
 }
 
 impl<'t> Pool<'t> {
@@ -45,9 +53,11 @@ impl<'t> Pool<'t> {
             starts: lane_starts(grain),
             instrs: Vec::with_capacity(task.inputs.len() + 16),
             contents: Vec::with_capacity(task.inputs.len() + 16),
+            given: task.inputs.len(),
             hidden: Vec::new(),
             by_instr: FxHashMap::default(),
             newest_holder: vec![END; task.inputs.len() * REGISTER_BYTES],
+            anywhere: vec![0; task.inputs.len() * REGISTER_BYTES],
             holders: Vec::with_capacity((task.inputs.len() + 8) * REGISTER_BYTES / grain),
         };
         for register in 0..task.inputs.len() {
@@ -82,6 +92,10 @@ impl<'t> Pool<'t> {
         if let Some(&id) = self.by_instr.get(&instr).filter(|&&id| !self.hidden[id as usize]) {
             return id;
         }
+        self.append(instr)
+    }
+
+    pub fn append(&mut self, instr: Instr) -> Id {
         let both = [self.content(instr.lhs), self.content(instr.rhs)];
         let content = match instr.kind {
             Kind::Input => unreachable!("the inputs are there from the start"),
@@ -107,24 +121,29 @@ impl<'t> Pool<'t> {
     }
 
     fn push(&mut self, instr: Instr, content: Content) -> Id {
-        let (id, first_link) = (self.len() as Id, self.holders.len());
+        let id = self.len() as Id;
+        let lane = whole_lanes(1, self.grain);
         for position in bits(self.starts) {
             let address = content[position];
-            let newest = &mut self.newest_holder[address as usize];
-            if *newest != END && *newest as usize >= first_link {
-                self.holders[*newest as usize].positions |= 1 << position;
-            } else if self.task.inputs[register_of(address)].wanted >> position_of(address)
-                & lane_bytes(self.grain)
-                != 0
-            {
-                self.holders.push(Holder {
-                    positions: 1 << position,
-                    next: *newest,
-                    id: id as u16,
-                    address,
-                });
-                *newest = self.holders.len() as u32 - 1;
+            if self.task.inputs[register_of(address)].wanted >> position_of(address) & lane == 0 {
+                continue;
             }
+            let (newest, anywhere) =
+                (&mut self.newest_holder[address as usize], &mut self.anywhere[address as usize]);
+            match self.holders.get_mut(*newest as usize).filter(|holder| holder.id == id as u16) {
+                Some(holder) => holder.positions |= 1 << position,
+                None => {
+                    let next = std::mem::replace(newest, self.holders.len() as u32);
+                    self.holders.push(Holder {
+                        positions: 1 << position,
+                        elsewhere: *anywhere,
+                        next,
+                        id: id as u16,
+                        address,
+                    });
+                }
+            }
+            *anywhere |= 1 << position;
         }
         self.instrs.push(instr);
         self.contents.push(content);
@@ -136,6 +155,7 @@ impl<'t> Pool<'t> {
     pub fn truncate(&mut self, len: usize) {
         while let Some(holder) = self.holders.pop_if(|holder| holder.id as usize >= len) {
             self.newest_holder[holder.address as usize] = holder.next;
+            self.anywhere[holder.address as usize] = holder.elsewhere;
         }
         for instr in self.instrs.drain(len..) {
             self.by_instr.remove(&instr);
@@ -158,6 +178,32 @@ impl<'t> Pool<'t> {
         })
     }
 
+    pub fn anywhere(&self, address: Address) -> u64 {
+        self.anywhere[address as usize]
+    }
+
+    /// Those of `moves` that could deliver every lane of the view, from whichever registers.
+    /// A shift by 0 stands for leaving the lanes in place. This rejects nearly every view.
+    #[inline]
+    pub fn plausible(&self, view: View, mut moves: Moves) -> Moves {
+        for (position, address) in view.entries() {
+            moves =
+                moves.and(self.tables.roughly_between(position, self.anywhere[address as usize]));
+            if moves.is_empty() {
+                break;
+            }
+        }
+        moves
+    }
+
+    /// Where a byte is among the given registers, counting as if they were one long vector.
+    pub fn place_of(&self, address: Address) -> usize {
+        let given = self.holders(address).find(|&(id, _)| (id as usize) < self.given);
+        given.map_or(address.into(), |(id, positions)| {
+            id as usize * REGISTER_BYTES + first(positions)
+        })
+    }
+
     /// The registers that have an address at a position.
     pub fn holders_at(&self, (position, address): (usize, Address)) -> impl Iterator<Item = Id> {
         self.holders(address)
@@ -173,6 +219,25 @@ impl<'t> Pool<'t> {
         })
     }
 
+    /// A register that yields all of the view as an operand of an instruction with this map.
+    pub fn find_through(&self, view: View, map: &Map) -> Option<Id> {
+        let entries =
+            view.entries().map(|(position, address)| (position_of(map[position]), address));
+        self.holders_at(entries.clone().next()?).find(|&id| {
+            let content = self.content(id);
+            entries.clone().all(|(position, address)| content[position] == address)
+        })
+    }
+
+    /// The register that holds most of these lanes of the want, wherever; the newest on a tie.
+    pub fn richest(&self, want: &Want, lanes: u64) -> Option<Id> {
+        let mut counts = vec![0u8; self.len()];
+        bits(lanes)
+            .flat_map(|lane| self.holders(want.at[lane]))
+            .for_each(|(id, _)| counts[id as usize] += 1);
+        (0..).zip(counts).max_by_key(|&(_, count)| count).map(|(id, _)| id)
+    }
+
     /// The lanes of the view that a register holds.
     pub fn matching(&self, view: View, id: Id) -> u64 {
         let content = self.content(id);
@@ -181,8 +246,4 @@ impl<'t> Pool<'t> {
             set | u64::from(content[position] == address) << lane
         })
     }
-}
-
-fn lane_bytes(grain: usize) -> u64 {
-    super::want::whole_lanes(1, grain)
 }

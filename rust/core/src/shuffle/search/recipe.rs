@@ -13,12 +13,14 @@ pub struct Recipe {
     pub cost: u16,
     /// Select masks, each taken to be a new constant.
     pub masks: u16,
+    /// How much of their input the instructions throw away, which later results might have used.
+    pub waste: u16,
     pub moves: Moves,
 }
 
 impl Recipe {
     pub fn ready(id: Id) -> Recipe {
-        Recipe { root: id, cost: 0, masks: 0, moves: Moves::default() }
+        Recipe { root: id, cost: 0, masks: 0, waste: 0, moves: Moves::default() }
     }
 }
 
@@ -27,13 +29,17 @@ impl Recipe {
 pub struct Prices {
     pub instr: u32,
     pub constant: u32,
+    pub waste: u32,
 }
 
 impl Prices {
+    pub const INSTRUCTIONS_ONLY: Prices = Prices { instr: 4096, constant: 0, waste: 0 };
     /// Constants only break ties.
-    pub const INSTRUCTIONS: Prices = Prices { instr: 256, constant: 1 };
+    pub const INSTRUCTIONS: Prices = Prices { instr: 4096, constant: 1, waste: 0 };
+    /// Ties go to the recipe whose registers hold the most, then to that with fewer constants.
+    pub const SHARING: Prices = Prices { instr: 4096, constant: 1, waste: 16 };
     /// The sum of both counts.
-    pub const TOTAL: Prices = Prices { instr: 256, constant: 256 };
+    pub const TOTAL: Prices = Prices { instr: 4096, constant: 4096, waste: 0 };
 
     pub fn of(self, cost: usize, constants: usize) -> u32 {
         cost as u32 * self.instr + constants as u32 * self.constant
@@ -41,6 +47,38 @@ impl Prices {
 
     pub fn score(self, recipe: &Recipe, loaded: Moves) -> u32 {
         self.of(recipe.cost.into(), recipe.moves.without(loaded).len() + usize::from(recipe.masks))
+            + u32::from(recipe.waste) * self.waste
+    }
+}
+
+/// The best recipe so far for one want, and the score that another must be below.
+pub struct Best {
+    pub recipe: Option<Recipe>,
+    pub bound: u32,
+    /// The constants that cost nothing.
+    pub loaded: Moves,
+    prices: Prices,
+}
+
+impl Best {
+    pub fn new(prices: Prices, loaded: Moves, bound: u32) -> Best {
+        Best { recipe: None, bound, loaded, prices }
+    }
+
+    pub fn offer(&mut self, recipe: Recipe) {
+        let score = self.prices.score(&recipe, self.loaded);
+        if score < self.bound {
+            (self.recipe, self.bound) = (Some(recipe), score);
+        }
+    }
+
+    pub fn offer_any(&mut self, recipe: Option<Recipe>) {
+        recipe.into_iter().for_each(|recipe| self.offer(recipe));
+    }
+
+    /// A better recipe has fewer instructions than this.
+    pub fn cost_limit(&self) -> usize {
+        self.bound.div_ceil(self.prices.instr) as usize
     }
 }
 
@@ -55,10 +93,16 @@ impl Sketchpad {
     pub fn join(&mut self, kind: Kind, lhs: Recipe, rhs: Recipe) -> Recipe {
         self.steps.push(Instr { kind, lhs: lhs.root, rhs: rhs.root });
         let second = u16::from(lhs.root != rhs.root);
+        let waste = match kind {
+            Kind::Move(one) if one.mode().is_some_and(|mode| mode.has_two_inputs()) => 1 - second,
+            Kind::Splat(_) | Kind::Broadcast { .. } => 3,
+            _ => 0,
+        };
         Recipe {
             root: SKETCHED | (self.steps.len() - 1) as Id,
             cost: 1 + lhs.cost + second * rhs.cost,
             masks: u16::from(matches!(kind, Kind::Select(_))) + lhs.masks + second * rhs.masks,
+            waste: waste + lhs.waste + second * rhs.waste,
             moves: kind.moves().or(lhs.moves).or(rhs.moves),
         }
     }

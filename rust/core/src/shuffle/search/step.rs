@@ -3,7 +3,7 @@
 use super::instr::{Id, Instr, Kind};
 use super::moves::{Move, Moves};
 use super::pool::Pool;
-use super::want::{Address, View, bits, position_of, whole_lanes};
+use super::want::{Address, View, bits, lane_starts, touched_lanes, whole_lanes};
 use crate::hw::modes::REGISTER_BYTES;
 use crate::shuffle::Op;
 
@@ -13,7 +13,7 @@ pub struct Repertoire {
     pub moves: Moves,
     pub select: bool,
     pub splat: bool,
-    /// In bytes; below the grain if there is no broadcast.
+    /// In bytes; 0 if there is no broadcast.
     pub widest_broadcast: usize,
 }
 
@@ -25,13 +25,21 @@ impl Repertoire {
             moves: task.moves(pool.grain),
             select: task.allows(Op::Select),
             splat: task.can_splat && pool.grain <= task.elem_bytes,
-            widest_broadcast: if task.allows(Op::Broadcast) { widest } else { 0 },
+            widest_broadcast: if task.allows(Op::Broadcast) && widest >= pool.grain {
+                widest
+            } else {
+                0
+            },
         }
     }
 
-    /// Only these moves, and the instructions that need no constant.
-    pub fn with_constants(self, moves: Moves) -> Repertoire {
-        Repertoire { moves: self.moves.and(moves), select: false, ..self }
+    /// Only these moves, and splats.
+    pub fn with_only(self, moves: Moves) -> Repertoire {
+        Repertoire { moves: self.moves.and(moves), select: false, widest_broadcast: 0, ..self }
+    }
+
+    pub fn can_repeat(&self) -> bool {
+        self.splat || self.widest_broadcast > 0
     }
 
     pub fn broadcast_widths(self, grain: usize) -> impl Iterator<Item = usize> {
@@ -42,13 +50,26 @@ impl Repertoire {
 
 /// An instruction that yields the view, with no new constant if that is possible.
 pub fn one_step(pool: &Pool, view: View, repertoire: &Repertoire, loaded: Moves) -> Option<Instr> {
-    if let Some(instr) = one_lane_everywhere(pool, view, repertoire) {
-        return Some(instr);
-    }
+    let plausible = pool.plausible(view, repertoire.moves.or(Moves::IN_PLACE));
+    one_lane_everywhere(pool, view, repertoire)
+        .or_else(|| move_or_select(pool, view, plausible, repertoire.select, loaded))
+}
+
+/// One of the plausible moves, or else a select, that yields the view.
+pub fn move_or_select(
+    pool: &Pool,
+    view: View,
+    plausible: Moves,
+    select: bool,
+    loaded: Moves,
+) -> Option<Instr> {
     let (position, address) = view.head();
-    let mut allowed = repertoire.moves;
+    let mut allowed = plausible.without(Moves::IN_PLACE);
     let mut found = None;
     for (id, positions) in pool.holders(address) {
+        if allowed.is_empty() {
+            break;
+        }
         for one in pool.tables.between(position, positions).and(allowed).iter() {
             if let Some(instr) = complete_move(pool, view, one, id) {
                 if loaded.has(one) {
@@ -59,7 +80,7 @@ pub fn one_step(pool: &Pool, view: View, repertoire: &Repertoire, loaded: Moves)
             }
         }
     }
-    if found.is_some() || !repertoire.select {
+    if found.is_some() || !select || plausible.and(Moves::IN_PLACE).is_empty() {
         return found;
     }
     pool.holders_at((position, address)).find_map(|lhs| {
@@ -88,17 +109,7 @@ fn complete_move(pool: &Pool, view: View, one: Move, id: Id) -> Option<Instr> {
             return None;
         }
     }
-    let mut other = id;
-    if others != 0 {
-        let others = view
-            .only(others)
-            .entries()
-            .map(|(position, address)| (position_of(map[position]), address));
-        other = pool.holders_at(others.clone().next()?).find(|&other| {
-            let content = pool.content(other);
-            others.clone().all(|(position, address)| content[position] == address)
-        })?;
-    }
+    let other = if others == 0 { id } else { pool.find_through(view.only(others), map)? };
     let (lhs, rhs) = if side == 0 { (id, other) } else { (other, id) };
     Some(Instr { kind: Kind::Move(one), lhs, rhs })
 }
@@ -106,6 +117,9 @@ fn complete_move(pool: &Pool, view: View, one: Move, id: Id) -> Option<Instr> {
 /// A splat or a broadcast that yields the view.
 #[inline]
 pub fn one_lane_everywhere(pool: &Pool, view: View, repertoire: &Repertoire) -> Option<Instr> {
+    if !repertoire.can_repeat() || !may_repeat(pool, view, repertoire) {
+        return None;
+    }
     let (position, address) = view.head();
     if repertoire.splat && !pool.task.is_scalar(address) {
         let within = pool.task.elem_bytes - 1;
@@ -117,14 +131,19 @@ pub fn one_lane_everywhere(pool: &Pool, view: View, repertoire: &Repertoire) -> 
             return Some(Instr { kind: Kind::Splat(base), ..Instr::INPUT });
         }
     }
-    if repertoire.widest_broadcast < pool.grain || !repeats(view, repertoire.widest_broadcast) {
-        return None;
-    }
+    let (other_position, other) =
+        view.entries().find(|entry| entry.1 != address).unwrap_or((position, address));
     for bytes in repertoire.broadcast_widths(pool.grain) {
+        let [offset, other_offset] = [position, other_position].map(|at| at & (bytes - 1));
+        let starts = lane_starts(bytes)
+            & pool.anywhere(address) >> offset
+            & pool.anywhere(other) >> other_offset;
+        if starts == 0 || (offset == other_offset && other != address) {
+            continue;
+        }
         for (id, positions) in pool.holders(address) {
             let content = pool.content(id);
-            for at in bits(positions).filter(|at| (at ^ position) & (bytes - 1) == 0) {
-                let from = at & !(bytes - 1);
+            for from in bits(starts & positions >> offset) {
                 if view
                     .entries()
                     .all(|(position, address)| content[from + (position & (bytes - 1))] == address)
@@ -141,11 +160,51 @@ pub fn one_lane_everywhere(pool: &Pool, view: View, repertoire: &Repertoire) -> 
     None
 }
 
-/// A quick test that a broadcast passes: the first lane's address recurs with this period.
+/// A quick test that every splat and broadcast passes: in some register, the view's first and last
+/// lanes are as far apart as they are within one period.
 #[inline]
-fn repeats(view: View, period: usize) -> bool {
-    let (first_position, first_address) = view.head();
-    view.entries().all(|(position, address)| {
-        (position ^ first_position) & (period - 1) != 0 || address == first_address
-    })
+pub fn may_repeat(pool: &Pool, view: View, repertoire: &Repertoire) -> bool {
+    let (head, tail) = (view.head(), view.entry(view.lanes.ilog2() as usize));
+    let mut period = repertoire.widest_broadcast.max(pool.task.elem_bytes);
+    while head.1 != tail.1 && period > pool.grain {
+        let apart = (tail.0 & (period - 1)).wrapping_sub(head.0 & (period - 1));
+        if pool.anywhere(head.1).rotate_left(apart as u32) & pool.anywhere(tail.1) != 0 {
+            return true;
+        }
+        period /= 2;
+    }
+    head.1 == tail.1
+}
+
+/// Every instruction but a select that a program can start with, on the inputs that are wanted.
+pub fn first_instructions(pool: &Pool) -> Vec<Instr> {
+    let (task, repertoire) = (pool.task, Repertoire::full(pool));
+    let inputs =
+        || (0..task.inputs.len() as Id).filter(|&input| task.inputs[input as usize].wanted != 0);
+    let mut instrs = Vec::new();
+    for lhs in inputs() {
+        for (one, rhs) in
+            repertoire.moves.iter().flat_map(|one| inputs().map(move |rhs| (one, rhs)))
+        {
+            instrs.extend((lhs == rhs || pool.tables.rhs_lanes(one) != 0).then_some(Instr {
+                kind: Kind::Move(one),
+                lhs,
+                rhs,
+            }));
+        }
+        for bytes in repertoire.broadcast_widths(pool.grain) {
+            let lanes = (0..REGISTER_BYTES)
+                .step_by(bytes)
+                .map(|from| Kind::Broadcast { bytes: bytes as u8, from: from as u8 });
+            instrs.extend(lanes.map(|kind| Instr { kind, lhs, rhs: lhs }));
+        }
+        let base = lhs as Address * REGISTER_BYTES as Address;
+        if repertoire.splat && !task.is_scalar(base) {
+            let lanes = bits(touched_lanes(task.inputs[lhs as usize].wanted, task.elem_bytes));
+            instrs.extend(
+                lanes.map(|at| Instr { kind: Kind::Splat(base + at as Address), ..Instr::INPUT }),
+            );
+        }
+    }
+    instrs
 }

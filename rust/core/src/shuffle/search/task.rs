@@ -14,6 +14,7 @@ pub struct Input {
     pub wanted: u64,
 }
 
+#[derive(Clone)]
 pub struct Task {
     pub options: Options,
     pub elem_bytes: usize,
@@ -24,6 +25,8 @@ pub struct Task {
     pub scalars: u64,
     /// The result registers, byte by byte.
     pub results: Vec<Want>,
+    /// Marks results that no input holds, of which no two could share a register.
+    pub needs_own_register: Vec<bool>,
     /// The widest lanes that the gather moves whole.
     pub grain: usize,
 }
@@ -63,8 +66,22 @@ impl Task {
         let scalars =
             inputs.iter().rev().fold(0, |set, input| set << 1 | u64::from(is_scalar(input)));
         let can_splat = gather.can_splat() && options.ops.has(Op::Splat);
-        let mut task =
-            Task { options, elem_bytes, can_splat, inputs, scalars, results, grain: elem_bytes };
+        let mut task = Task {
+            options,
+            elem_bytes,
+            can_splat,
+            inputs,
+            scalars,
+            results,
+            needs_own_register: Vec::new(),
+            grain: elem_bytes,
+        };
+        for want in &task.results {
+            let mut earlier =
+                task.results.iter().zip(&task.needs_own_register).filter(|&(_, &own)| own);
+            let own = !task.input_holds(want) && earlier.all(|(other, _)| !other.agrees_with(want));
+            task.needs_own_register.push(own);
+        }
         while task.grain < REGISTER_BYTES / 2
             && task.results.iter().all(|want| task.coarsen(want, task.grain * 2).is_some())
         {
@@ -75,6 +92,13 @@ impl Task {
 
     pub fn is_scalar(&self, address: Address) -> bool {
         self.scalars >> register_of(address) & 1 == 1
+    }
+
+    fn input_holds(&self, want: &Want) -> bool {
+        let Some((_, address)) = want.entries().next() else { return true };
+        let period = if self.is_scalar(address) { self.elem_bytes } else { REGISTER_BYTES };
+        let base = register_of(address) * REGISTER_BYTES;
+        want.entries().all(|(position, address)| usize::from(address) == base + position % period)
     }
 
     pub fn allows(&self, op: Op) -> bool {

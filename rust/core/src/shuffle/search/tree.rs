@@ -4,13 +4,16 @@
 //! With [`Breadth::Exhaustive`] it sees every program of two instructions, which makes a failure
 //! a proof.
 
-use super::instr::{Id, Kind};
+use super::instr::{Id, Instr, Kind};
 use super::moves::{Move, Moves};
 use super::pool::Pool;
-use super::recipe::{Prices, Recipe, Sketchpad};
-use super::step::{Repertoire, one_lane_everywhere, one_step};
-use super::want::{IDENTITY, Map, View, Want, whole_lanes};
+use super::recipe::{Best, Prices, Recipe, Sketchpad};
+use super::step::{Repertoire, may_repeat, move_or_select, one_lane_everywhere};
+use super::want::{IDENTITY, Map, View, Want, bits, first, whole_lanes};
 use crate::hw::modes::REGISTER_BYTES;
+
+/// The golden ratio in 64 bits: multiplying by it scatters nearby numbers.
+const SCATTER: u64 = 0x9e37_79b9_7f4a_7c15;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Breadth {
@@ -29,22 +32,8 @@ pub struct Tree<'a> {
     pub prices: Prices,
     /// Look-ups left. The search returns the best so far when they run out.
     pub steps: i64,
-}
-
-/// The best recipe so far for one want, and the score that another must be below.
-struct Best {
-    recipe: Option<Recipe>,
-    bound: u32,
-    loaded: Moves,
-}
-
-impl Best {
-    fn offer(&mut self, recipe: Recipe, prices: Prices) {
-        let score = prices.score(&recipe, self.loaded);
-        if score < self.bound {
-            (self.recipe, self.bound) = (Some(recipe), score);
-        }
-    }
+    /// Varies the order of the modes, and so which of equal recipes is found. 0 is the plain order.
+    pub variant: u64,
 }
 
 impl Tree<'_> {
@@ -66,31 +55,177 @@ impl Tree<'_> {
         found
     }
 
+    /// As `solve`, but with no shallower searches first.
+    pub fn solve_at(
+        &mut self,
+        want: &Want,
+        depth: usize,
+        loaded: Moves,
+        bound: u32,
+    ) -> Option<Recipe> {
+        self.operand(want.view(), depth, loaded, bound)
+    }
+
+    /// Inlined, because most calls end at the first test.
+    #[inline(always)]
     fn operand(&mut self, view: View, depth: usize, loaded: Moves, bound: u32) -> Option<Recipe> {
-        if let Some(id) = self.pool.find(view) {
-            return (bound > 0).then(|| Recipe::ready(id));
-        }
-        if bound <= self.prices.instr {
+        self.steps -= 1;
+        let has_room = bound > self.prices.instr;
+        let moves = match (has_room, bound > self.prices.of(1, 1)) {
+            (false, _) => Moves::default(),
+            (true, false) => self.repertoire.moves.and(loaded),
+            (true, true) => self.repertoire.moves,
+        };
+        let plausible = self.pool.plausible(view, moves.or(Moves::IN_PLACE));
+        let goes_deeper =
+            depth + usize::from(self.has_splat_leaves()) >= 2 && bound > 2 * self.prices.instr;
+        if plausible.is_empty() && !goes_deeper && !(has_room && self.may_repeat(view)) {
             return None;
         }
-        self.steps -= 1;
-        let splats = self.breadth == Breadth::ModesAndSplats;
-        let step = match depth {
-            0 => one_lane_everywhere(self.pool, view, &self.repertoire),
-            _ => one_step(self.pool, view, &self.repertoire, loaded),
-        };
-        let mut best = Best { recipe: None, bound, loaded };
-        if let Some(instr) = step {
-            best.offer(self.pad.sketch(instr), self.prices);
-        }
-        if depth + usize::from(splats) >= 2
-            && best.bound > 2 * self.prices.instr
-            && let Some(want) = view.to_want()
+        self.plausible_operand(
+            view,
+            plausible,
+            depth,
+            goes_deeper,
+            Best::new(self.prices, loaded, bound),
+        )
+    }
+
+    #[inline(always)]
+    fn may_repeat(&self, view: View) -> bool {
+        self.repertoire.can_repeat() && may_repeat(self.pool, view, &self.repertoire)
+    }
+
+    fn plausible_operand(
+        &mut self,
+        view: View,
+        plausible: Moves,
+        depth: usize,
+        goes_deeper: bool,
+        mut best: Best,
+    ) -> Option<Recipe> {
+        if !plausible.and(Moves::IN_PLACE).is_empty()
+            && let Some(id) = self.pool.find(view)
         {
-            self.steps -= want.len() as i64 / 16;
-            self.undo_last(&want, depth, &mut best);
+            return (best.bound > 0).then(|| Recipe::ready(id));
+        }
+        if best.bound <= self.prices.instr {
+            return None;
+        }
+        let step = one_lane_everywhere(self.pool, view, &self.repertoire).or_else(|| {
+            (!plausible.is_empty()).then(|| {
+                self.steps -= 2;
+                move_or_select(self.pool, view, plausible, self.repertoire.select, best.loaded)
+            })?
+        });
+        if let Some(instr) = step {
+            best.offer(self.pad.sketch(instr));
+        }
+        if goes_deeper && best.bound > 2 * self.prices.instr {
+            if depth == 1 {
+                self.join_splats(view, &mut best);
+            } else if let Some(want) = view.to_want() {
+                self.steps -= 1 + want.len() as i64 / 8;
+                let outer = (self.repertoire, self.breadth);
+                if self.breadth != Breadth::Exhaustive {
+                    self.narrow(&want, depth);
+                }
+                self.undo_last(&want, depth, &mut best);
+                (self.repertoire, self.breadth) = outer;
+            }
         }
         best.recipe
+    }
+
+    /// Stops looking for splats and broadcasts below a want that repeats too little for them.
+    fn narrow(&mut self, want: &Want, depth: usize) {
+        if !self.repertoire.can_repeat() {
+            return;
+        }
+        let (lanes, repeats) = (want.len(), want.most_repeats());
+        // A leaf of a full tree supplies one lane in `2^depth`; poison makes the shares uneven.
+        if (3 * repeats) << depth < 2 * lanes {
+            self.repertoire.splat = false;
+            self.breadth = Breadth::Modes;
+            if repeats == 1 {
+                self.repertoire.widest_broadcast = 0;
+            }
+        }
+    }
+
+    /// A mode with a splat as one operand, and a splat or a register of the pool as the other.
+    fn join_splats(&mut self, view: View, best: &mut Best) {
+        let (pool, modes) = (self.pool, self.repertoire.moves.only_modes());
+        let unlike = |view: View| {
+            bits(view.lanes)
+                .filter(|&lane| view.entry(lane).1 != view.head().1)
+                .fold(0, |set, lane| set | 1 << lane)
+        };
+        let others = view.only(unlike(view));
+        if others.lanes == 0 {
+            return;
+        }
+        // The pool supplies either the first lane, or all the lanes that differ from it.
+        let first_lane = view.only(1 << first(view.lanes));
+        let mut candidates = pool.plausible(first_lane, modes).or(pool.plausible(others, modes));
+        let right_side = |one: Move| {
+            let right = pool.tables.rhs_lanes(one);
+            bits(view.lanes).fold(0, |set, lane| set | (right >> view.entry(lane).0 & 1) << lane)
+        };
+        if best.bound > 3 * self.prices.instr && unlike(others) == 0 {
+            // Any mode that parts two labels does for two splats.
+            let apart = pool.tables.parting(view.head().0, others.head().0).and(modes);
+            let parts =
+                |&one: &Move| [others.lanes, view.lanes ^ others.lanes].contains(&right_side(one));
+            let found =
+                apart.and(best.loaded).iter().find(parts).or_else(|| apart.iter().find(parts));
+            candidates = found.map_or(candidates, |one| candidates.or(Moves::of(one)));
+        }
+        self.steps -= 2 + view.lanes.count_ones() as i64 / 4;
+        for one in candidates.iter().filter(|&one| pool.tables.rhs_lanes(one) != 0) {
+            self.steps -= 1;
+            let right = right_side(one);
+            let sides = [view.lanes ^ right, right].map(|lanes| view.only(lanes));
+            let is_splat =
+                |side: &View| side.entries().all(|(_, address)| address == side.head().1);
+            if right == 0 || right == view.lanes || !sides.iter().any(is_splat) {
+                continue;
+            }
+            let mut operand = |side: View| match pool.find_through(side, pool.tables.map(one)) {
+                Some(id) => Some(Recipe::ready(id)),
+                None => (is_splat(&side) && !pool.task.is_scalar(side.head().1)).then(|| {
+                    self.pad.sketch(Instr { kind: Kind::Splat(side.head().1), ..Instr::INPUT })
+                }),
+            };
+            if let (Some(lhs), Some(rhs)) = (operand(sides[0]), operand(sides[1])) {
+                best.offer(self.pad.join(Kind::Move(one), lhs, rhs));
+            }
+        }
+    }
+
+    fn has_splat_leaves(&self) -> bool {
+        self.breadth == Breadth::ModesAndSplats
+            && self.repertoire.splat
+            && self.pool.grain == self.pool.task.elem_bytes
+    }
+
+    /// The moves whose operands one instruction might make. This is the innermost loop.
+    fn worth_undoing(&mut self, want: &Want, moves: Moves) -> Moves {
+        let (tables, below) = (self.pool.tables, self.repertoire.moves.or(Moves::IN_PLACE));
+        let may_be_made = |map: &Map, lanes: u64| {
+            let view = want.through(map, lanes);
+            lanes == 0 || !self.pool.plausible(view, below).is_empty() || self.may_repeat(view)
+        };
+        let is_worth = |&one: &Move| {
+            let (map, right) = (tables.map(one), tables.rhs_lanes(one));
+            may_be_made(map, want.lanes & !right) && may_be_made(map, want.lanes & right)
+        };
+        let worth = moves
+            .iter()
+            .filter(is_worth)
+            .fold(Moves::default(), |worth, one| worth.or(Moves::of(one)));
+        self.steps -= moves.len() as i64 + 2 * worth.len() as i64;
+        worth
     }
 
     fn undo_last(&mut self, want: &Want, depth: usize, best: &mut Best) {
@@ -100,13 +235,24 @@ impl Tree<'_> {
         } else {
             all.only_modes().or(all.and(best.loaded))
         };
-        for one in moves.and(best.loaded).iter().chain(moves.without(best.loaded).iter()) {
-            if self.steps < 0 {
-                return;
+        let start = (self
+            .variant
+            .wrapping_mul(want.lanes ^ u64::from(want.at[first(want.lanes)]))
+            .wrapping_mul(SCATTER)
+            >> 58) as usize;
+        let moves = if self.room(best, true).is_some() { moves } else { moves.and(best.loaded) };
+        let ends_below =
+            best.bound <= 3 * self.prices.instr || (depth == 2 && !self.has_splat_leaves());
+        let moves = if ends_below { self.worth_undoing(want, moves) } else { moves };
+        for part in [moves.and(best.loaded), moves.without(best.loaded)] {
+            for one in part.iter_from(start) {
+                if self.steps < 0 {
+                    return;
+                }
+                self.undo_move(want, one, depth, best);
             }
-            self.undo_move(want, one, depth, best);
         }
-        if self.repertoire.select && depth >= 2 {
+        if self.repertoire.select {
             self.undo_select(want, depth, best);
         }
         if self.breadth == Breadth::Exhaustive {
@@ -127,7 +273,13 @@ impl Tree<'_> {
         let (kind, loaded) = (Kind::Move(one), best.loaded.or(Moves::of(one)));
         let map = self.pool.tables.map(one);
         let right = want.lanes & self.pool.tables.rhs_lanes(one);
-        let left = want.lanes & !right;
+        let mut sides = [want.lanes & !right, right];
+        // The side that goes first chooses the constants that the other gets free.
+        let turned = self.variant >> depth & 1 == 1;
+        if turned {
+            sides.reverse();
+        }
+        let [left, right] = sides;
         if left != 0 && right != 0 {
             // One register for both operands is no easier than either, so their failure is its too.
             let Some(lhs) = self.operand(want.through(map, left), depth - 1, loaded, room) else {
@@ -137,7 +289,11 @@ impl Tree<'_> {
             if let Some(rhs) =
                 self.operand(want.through(map, right), depth - 1, loaded.or(lhs.moves), rest)
             {
-                best.offer(self.pad.join(kind, lhs, rhs), self.prices);
+                best.offer(if turned {
+                    self.pad.join(kind, rhs, lhs)
+                } else {
+                    self.pad.join(kind, lhs, rhs)
+                });
             } else if lhs.cost == 0 {
                 return;
             }
@@ -145,7 +301,7 @@ impl Tree<'_> {
         if let Some(room) = self.room(best, is_new)
             && let Some(both) = self.operand(want.through(map, want.lanes), depth - 1, loaded, room)
         {
-            best.offer(self.pad.apply(kind, both), self.prices);
+            best.offer(self.pad.apply(kind, both));
         }
     }
 
@@ -173,7 +329,7 @@ impl Tree<'_> {
                 let rest = want.through(&IDENTITY, want.lanes & !held);
                 if let Some(lhs) = self.operand(rest, depth - 1, best.loaded, room) {
                     let kind = Kind::Select(whole_lanes(held, self.pool.grain));
-                    best.offer(self.pad.join(kind, lhs, Recipe::ready(id)), self.prices);
+                    best.offer(self.pad.join(kind, lhs, Recipe::ready(id)));
                 }
             }
         }
@@ -188,7 +344,7 @@ impl Tree<'_> {
                 let Some(lane) = want.through(&map, want.lanes).to_want() else { break };
                 if let Some(operand) = self.operand(lane.view(), depth - 1, best.loaded, room) {
                     let kind = Kind::Broadcast { bytes: bytes as u8, from: from as u8 };
-                    best.offer(self.pad.apply(kind, operand), self.prices);
+                    best.offer(self.pad.apply(kind, operand));
                 }
             }
         }

@@ -43,12 +43,26 @@ pub fn position_of(address: impl Into<usize>) -> usize {
 
 /// The first byte of every lane.
 pub fn lane_starts(grain: usize) -> u64 {
-    WITH_BIT[..grain.ilog2() as usize].iter().fold(u64::MAX, |starts, set| starts & !set)
+    const STARTS: [u64; POSITION_BITS + 1] = [
+        u64::MAX,
+        0x5555_5555_5555_5555,
+        0x1111_1111_1111_1111,
+        0x0101_0101_0101_0101,
+        0x0001_0001_0001_0001,
+        0x1_0000_0001,
+        1,
+    ];
+    STARTS[grain.trailing_zeros() as usize]
 }
 
 /// Every byte of the lanes that start at `starts`.
 pub fn whole_lanes(starts: u64, grain: usize) -> u64 {
     starts * (u64::MAX >> (REGISTER_BYTES - grain))
+}
+
+/// The starts of the lanes that have any of these bytes.
+pub fn touched_lanes(bytes: u64, grain: usize) -> u64 {
+    (0..grain.ilog2()).fold(bytes, |bytes, bit| bytes | bytes >> (1 << bit)) & lane_starts(grain)
 }
 
 /// The lowest set bit of a set that is not empty.
@@ -102,6 +116,17 @@ impl Want {
     /// The source registers that it draws on.
     pub fn registers(&self) -> u64 {
         self.entries().fold(0, |set, (_, address)| set | 1 << register_of(address))
+    }
+
+    /// How many lanes ask for the address that most do.
+    pub fn most_repeats(&self) -> usize {
+        // Addresses that share a counter only make the answer larger.
+        let mut counts = [0u8; 256];
+        self.entries().fold(0, |most, (_, address)| {
+            let count = &mut counts[usize::from(address ^ address >> 8) % 256];
+            *count += 1;
+            most.max(usize::from(*count))
+        })
     }
 
     /// Whether one register could satisfy both.

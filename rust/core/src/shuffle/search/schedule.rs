@@ -1,0 +1,234 @@
+//! Which searches run on a gather, and in which order.
+//!
+//! Those that know a structure go first. What they find bounds the general ones, which then
+//! mostly stop at once.
+
+use super::assembly::Assembly;
+use super::benes::Columns;
+use super::bound::Bounds;
+use super::budget::Budget;
+use super::draft::Draft;
+use super::frontier::Frontier;
+use super::instr::{Partial, common_grain};
+use super::polish::polish;
+use super::recipe::Prices;
+use super::register::{Tactics, count_distances};
+use super::retry::Retries;
+use super::stream::find_streams;
+use super::task::Task;
+use super::tree::Breadth;
+use super::want::Want;
+use super::{bitperm, seeds};
+use crate::shuffle::Op;
+
+struct Schedule<'t> {
+    task: &'t Task,
+    budget: Budget,
+    frontier: Frontier,
+    /// How many registers must be made.
+    count: usize,
+}
+
+/// The plans worth keeping, and a lower bound.
+pub fn run(task: &Task) -> (Vec<Draft>, usize) {
+    let (bounds, budget) = (Bounds::new(task), Budget::of(task.options));
+    let count = task.needs_own_register.iter().filter(|&&own| own).count().max(1);
+    let mut schedule =
+        Schedule { task, budget, frontier: Frontier::new(bounds.by_counting()), count };
+    schedule.search();
+    let Frontier { drafts, mut lower_bound } = schedule.frontier;
+    if let Some(shortest) = drafts.first().filter(|shortest| shortest.cost > lower_bound) {
+        lower_bound = lower_bound.max(bounds.by_search(shortest.cost, budget.proof_depth));
+    }
+    (drafts, lower_bound)
+}
+
+impl Schedule<'_> {
+    fn search(&mut self) {
+        let task = self.task;
+        let (partials, groups) = bitperm::plan(task, self.budget.path_steps);
+        let (regular_part, is_one_group) = (self.offer_complete(partials), groups == 1);
+        if self.frontier.least_cost() == 0 {
+            return;
+        }
+        let is_regular = !self.frontier.drafts.is_empty();
+        let mut assembly = Assembly::new(task, task.grain);
+        if !is_regular {
+            self.try_whole_networks(&mut assembly);
+        }
+        self.try_in_turn(&mut assembly, is_regular);
+        self.try_seed(regular_part);
+        if !is_regular && self.frontier.least_cost() > 3 * self.count {
+            self.try_rearranged_sources(&mut assembly);
+        }
+        if self.count == 1 {
+            self.try_all_short_programs();
+        }
+        self.polish_best();
+        // Without poison, no tree of modes has been seen to beat the shortest path for several
+        // registers.
+        let is_settled = is_regular
+            && self.count > 1
+            && is_one_group
+            && task.results.iter().all(|want| want.lanes == u64::MAX)
+            && !self.budget.thorough;
+        if !is_settled {
+            self.try_fewer_constants(&mut assembly);
+        }
+        if task.grain > task.elem_bytes {
+            assembly = Assembly::new(task, task.elem_bytes);
+        }
+        let tactics = self.tactics(&assembly);
+        Retries::new(task, self.budget, &mut self.frontier, assembly, tactics).run(is_settled);
+    }
+
+    fn tactics(&self, assembly: &Assembly) -> Tactics {
+        Tactics {
+            repertoire: assembly.repertoire(),
+            prices: Prices::INSTRUCTIONS,
+            depth: 3,
+            depth_for_copies: self.budget.depth(),
+            breadth: if self.task.allows(Op::Select) {
+                Breadth::Modes
+            } else {
+                Breadth::ModesAndSplats
+            },
+            tree_steps: self.budget.tree_steps,
+            variant: 0,
+            beam: self.budget.beam.div_ceil(self.count.min(8)),
+            splits: self.budget.splits,
+        }
+    }
+
+    /// For parts of a plan whose structure is given.
+    fn lighter_tactics(&self, assembly: &Assembly) -> Tactics {
+        Tactics { depth: self.budget.depth(), splits: 0, ..self.tactics(assembly) }
+    }
+
+    fn bound(&self) -> u32 {
+        self.frontier.bound(Prices::INSTRUCTIONS)
+    }
+
+    /// Returns a start if only some of the results are regular.
+    fn offer_complete(&mut self, partials: Vec<Partial>) -> Option<Partial> {
+        for partial in partials {
+            if partial
+                .results
+                .iter()
+                .zip(&self.task.results)
+                .any(|(id, want)| id.is_none() && want.lanes != 0)
+            {
+                return partial.unless_empty(self.task);
+            }
+            self.frontier.offer(Draft::new(self.task, &partial.instrs, &partial.results));
+        }
+        None
+    }
+
+    fn try_whole_networks(&mut self, assembly: &mut Assembly) {
+        let tactics = self.lighter_tactics(assembly);
+        if let Some(streams) = find_streams(&assembly.wants, self.task.grain) {
+            self.frontier.offer_any(assembly.by_streams(&streams, Tactics { beam: 1, ..tactics }));
+        }
+        let is_scattered = |want: &&Want| {
+            2 * count_distances(want) > want.len() && want.registers().count_ones() > 1
+        };
+        if self.frontier.drafts.is_empty()
+            && self.count > 1
+            && self.task.allows(Op::Select)
+            && 2 * assembly.wants.iter().filter(is_scattered).count() > self.count
+            && let Some(columns) = Columns::new(&assembly.wants)
+        {
+            self.frontier.offer_any(assembly.by_columns(&columns, tactics));
+        }
+    }
+
+    fn try_in_turn(&mut self, assembly: &mut Assembly, is_regular: bool) {
+        if self.frontier.is_shortest() {
+            return;
+        }
+        let has_good_plan =
+            !self.frontier.drafts.is_empty() && self.count > if is_regular { 1 } else { 4 };
+        let tactics = match has_good_plan && !self.budget.thorough {
+            true => Tactics { beam: 1, ..self.lighter_tactics(assembly) },
+            false => self.tactics(assembly),
+        };
+        self.frontier.offer_any(assembly.in_turn(None, tactics, self.bound()));
+    }
+
+    fn try_seed(&mut self, seed: Option<Partial>) {
+        let Some(seed) = seed else { return };
+        let mut assembly = Assembly::new(self.task, common_grain(self.task, &seed.instrs));
+        let tactics = self.lighter_tactics(&assembly);
+        self.frontier.offer_any(assembly.in_turn(Some(&seed), tactics, self.bound()));
+    }
+
+    fn try_rearranged_sources(&mut self, assembly: &mut Assembly) {
+        self.try_seed(seeds::unzipped(self.task));
+        self.try_seed(seeds::merged(self.task));
+        self.try_seed(seeds::reversed(self.task, &assembly.wants, self.budget.path_steps));
+        if self.task.allows(Op::Select)
+            && self.count > 1
+            && self.frontier.least_cost() > 6 * self.count
+        {
+            self.frontier
+                .offer_any(assembly.by_sources(self.lighter_tactics(assembly), self.bound()));
+        }
+    }
+
+    /// Finds any plan as short as the lower bound can rule out.
+    fn try_all_short_programs(&mut self) {
+        let (task, scalars) = (self.task, self.task.scalars.count_ones() as usize);
+        if self.frontier.is_shortest() {
+            return;
+        }
+        let mut assembly = Assembly::new(task, 1);
+        let tactics = Tactics {
+            depth: 2,
+            beam: 0,
+            breadth: Breadth::Exhaustive,
+            tree_steps: i64::MAX,
+            splits: 0,
+            ..self.tactics(&assembly)
+        };
+        let bound = |frontier: &Frontier| {
+            Prices::INSTRUCTIONS.of(frontier.least_cost().min(scalars + 4), 0)
+        };
+        self.frontier.offer_any(assembly.in_turn(None, tactics, bound(&self.frontier)));
+        if self.budget.proof_depth > 2 {
+            for instr in assembly.first_instructions() {
+                if self.frontier.least_cost() > scalars + 3 {
+                    let mut seed = Partial::empty(task);
+                    seed.push(instr);
+                    self.frontier.offer_any(assembly.in_turn(
+                        Some(&seed),
+                        tactics,
+                        bound(&self.frontier),
+                    ));
+                }
+            }
+        }
+    }
+
+    fn try_fewer_constants(&mut self, assembly: &mut Assembly) {
+        if self.frontier.may_save_constants() {
+            let tactics =
+                Tactics { prices: Prices::TOTAL, beam: 0, splits: 0, ..self.tactics(assembly) };
+            self.frontier.offer_any(assembly.in_turn(
+                None,
+                tactics,
+                self.frontier.bound(Prices::TOTAL),
+            ));
+        }
+    }
+
+    fn polish_best(&mut self) {
+        let Some(shortest) = self.frontier.drafts.first() else { return };
+        if !self.frontier.is_shortest() || shortest.constants() > 2 {
+            let mut steps = self.budget.polish_steps;
+            let polished =
+                polish(self.task, shortest, Prices::INSTRUCTIONS, self.budget.depth(), &mut steps);
+            self.frontier.offer_any(polished);
+        }
+    }
+}
