@@ -144,7 +144,7 @@ pub static TABLES: LazyLock<Tables> = LazyLock::new(|| {
         None => from_fn(|position| (position + index % FIRST_SHIFT) as u8),
     });
     let from_rhs =
-        maps.map(|map| map.iter().rev().fold(0, |set, &from| set << 1 | u64::from(from) / 64));
+        maps.map(|map| map.iter().rev().fold(0, |set, &from| set << 1 | u64::from(from >= 64)));
     let mut modes_between = [[0; REGISTER_BYTES]; REGISTER_BYTES];
     let mut modes_from_rhs = [0; REGISTER_BYTES];
     for mode in Target::Aie2p.modes() {
