@@ -13,7 +13,6 @@ use super::fields::Schema;
 use super::pattern::span_bytes;
 use super::replay::{BD_WORDS, Bd, Observer, Slot, State, Task, TileState, Write, replay};
 use super::schedule::max_offset_bytes;
-use super::transfer::host_bds;
 use super::{Decoded, Flow, Op, Stream};
 
 #[derive(Clone, Debug, Error, PartialEq, Eq)]
@@ -315,7 +314,7 @@ impl Observer for Tracer<'_> {
     }
 
     fn push(&mut self, _: &Decoded, task: Task, tile: &TileState, _: &State) {
-        for (id, &bd) in host_bds(&task, tile) {
+        for (id, &bd) in tile.chain(&task) {
             let origin = self.origins.get(&(task.channel.tile, id)).copied().unwrap_or_default();
             let (index, key) = (self.keys.len() as u32, (self.key_of)(&origin));
             self.keys.push(key);

@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 use super::replay::{Observer, Replay, State, Task, TileState};
-use super::transfer::{Transfer, host_bds};
+use super::transfer::Transfer;
 use super::{Decoded, Flow, Stream, replay};
 
 /// Of each list of tasks, only the oldest are described.
@@ -81,7 +81,7 @@ struct Picker {
 
 impl Observer for Picker {
     fn push(&mut self, _: &Decoded, task: Task, tile: &TileState, _: &State) {
-        for (id, bd) in host_bds(&task, tile) {
+        for (id, bd) in tile.chain(&task) {
             if self.wanted.binary_search(&task.id).is_ok() {
                 self.transfers.push(Transfer::new(self.seen, task, id, bd, self.flow));
             }

@@ -9,7 +9,6 @@ use crate::hw::dma::{Channel, shim_bd};
 
 use super::pattern::span_bytes;
 use super::replay::{Observer, State, Task, TileState, Write, replay};
-use super::transfer::host_bds;
 use super::{Decoded, Flow, Op, Stream};
 
 #[derive(Debug, Default, Serialize)]
@@ -93,7 +92,7 @@ impl Observer for Tally {
 
     fn push(&mut self, _: &Decoded, task: Task, tile: &TileState, _: &State) {
         let channel = task.channel;
-        for (_, bd) in host_bds(&task, tile) {
+        for (_, bd) in tile.chain(&task) {
             let fresh =
                 || Endpoint { channel, transfers: 0, moved_bytes: 0, args: BTreeSet::new() };
             let endpoint = self.endpoints.entry(channel).or_insert_with(fresh);

@@ -92,12 +92,6 @@ impl Transfer {
     }
 }
 
-/// The BDs of a task that are transfers: none, unless it is a shim's.
-pub(super) fn host_bds<'a>(task: &Task, tile: &'a TileState) -> impl Iterator<Item = (u8, &'a Bd)> {
-    let on_shim = task.channel.tile.kind() == TileKind::Shim;
-    tile.chain(task).take_while(move |_| on_shim).map(|(id, slot)| (id, &slot.bd))
-}
-
 /// The transfers in the order of their pushes. `flow` says whether offsets have the fold in them;
 /// without it, each patch is taken for what it seems to be.
 pub fn transfers(stream: &Stream, flow: Option<Flow>) -> Vec<Transfer> {
@@ -115,7 +109,7 @@ struct Collector {
 impl Observer for Collector {
     fn push(&mut self, _: &Decoded, task: Task, tile: &TileState, _: &State) {
         self.first_of_task.push(self.transfers.len());
-        for (id, bd) in host_bds(&task, tile) {
+        for (id, bd) in tile.chain(&task) {
             let index = self.transfers.len() as u32;
             self.transfers.push(Transfer::new(index, task, id, bd, self.flow));
         }

@@ -13,7 +13,6 @@ use crate::txn::fields::Values;
 use crate::txn::pattern::Pattern;
 use crate::txn::replay::{Bd, Observer, Replay, Slot, State, Task, TileState, Write};
 use crate::txn::replay::{patched_bd, resolve};
-use crate::txn::transfer::host_bds;
 use crate::txn::{Decoded, Op, Ops, Stream};
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -232,7 +231,7 @@ impl Observer for Recorder {
 
     fn push(&mut self, _: &Decoded, task: Task, tile: &TileState, _: &State) {
         if let Some(step) = self.ready.back_mut() {
-            let numbered = (self.transfers..).zip(host_bds(&task, tile));
+            let numbered = (self.transfers..).zip(tile.chain(&task));
             step.transfers = numbered.map(|(index, (id, bd))| (index, id, *bd)).collect();
             step.task = Some(task);
             self.transfers += step.transfers.len() as u32;

@@ -14,7 +14,6 @@ use crate::hw::registers;
 use super::op::{DDR_OFFSET, TRANSLATED_ARGS};
 use super::pattern::span_bytes;
 use super::replay::{Observer, Slot, State, Task, TileState, Write, next_bd, patched_bd, replay};
-use super::transfer::host_bds;
 use super::{Decoded, DeviceInfo, Flow, Op, Stream};
 use finding::Findings;
 
@@ -304,7 +303,7 @@ impl Observer for Linter<'_> {
         if ahead >= QUEUE_DEPTH {
             self.report(at, Rule::QueueOverflow { channel, ahead });
         }
-        for (bd, content) in host_bds(&task, tile) {
+        for (bd, content) in tile.chain(&task) {
             if content.get(shim_bd::LENGTH) == Some(0) {
                 self.report(at, Rule::EmptyBd { channel, bd });
             }

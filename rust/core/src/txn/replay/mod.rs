@@ -6,7 +6,7 @@
 
 mod state;
 
-pub use state::{BD_WORDS, Bd, HostAddress, Queue, Slot, State, Task, TileState, next_bd};
+pub use state::{BD_WORDS, Bd, Chain, HostAddress, Queue, Slot, State, Task, TileState, next_bd};
 
 use crate::hw::device::{Tile, TileKind};
 use crate::hw::dma::{Channel, QUEUE_DEPTH, Role, control, queue, shim_bd, status};
@@ -208,7 +208,7 @@ impl Replay {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn push(&mut self, at: &Decoded, channel: Channel, word: u32, observer: &mut impl Observer) {
         let task = Task {
             channel,
@@ -225,15 +225,13 @@ impl Replay {
         }
         let tile = self.state.tile_mut(channel.tile);
         let mut has_packets = false;
-        if channel.tile.kind() == TileKind::Shim {
-            let mut chain = tile.chain(&task).fold(0u64, |chain, (id, _)| chain | 1 << id);
-            while chain != 0 {
-                let slot = &mut tile.slots[chain.trailing_zeros() as usize];
-                chain &= chain - 1;
-                slot.user = Some(task);
-                advance_iteration(&mut slot.bd, task.runs);
-                has_packets |= slot.bd.get(shim_bd::PACKET) == Some(1);
-            }
+        let mut chain = tile.chain(&task).fold(0u64, |chain, (id, _)| chain | 1 << id);
+        while chain != 0 {
+            let slot = &mut tile.slots[chain.trailing_zeros() as usize];
+            chain &= chain - 1;
+            slot.user = Some(task);
+            advance_iteration(&mut slot.bd, task.runs);
+            has_packets |= slot.bd.get(shim_bd::PACKET) == Some(1);
         }
         let queue = tile.queue_mut(channel);
         queue.pending.push_back(task);
@@ -247,18 +245,20 @@ impl Replay {
     }
 
     /// Takes a channel's oldest token, which proves its task and all before it finished.
-    #[inline]
+    #[inline(always)]
     fn take_token(&mut self, at: &Decoded, channel: Channel, observer: &mut impl Observer) -> bool {
         let queue = self.state.tile_mut(channel.tile).queue_mut(channel);
-        if queue.spare_tokens == 0 {
-            if queue.coming_tokens == 0 {
-                return false;
-            }
-            let before = queue.pending.iter().take_while(|task| !task.token).count();
-            let left = queue.pending.len() - before - 1;
-            self.finish_until(at, channel, left, observer);
+        if queue.spare_tokens + queue.coming_tokens == 0 {
+            return false;
         }
-        self.state.tile_mut(channel.tile).queue_mut(channel).spare_tokens -= 1;
+        let waits = queue.spare_tokens == 0;
+        while queue.spare_tokens == 0
+            && let Some(task) = queue.finish_oldest()
+        {
+            observer.finish(at, task);
+        }
+        queue.spare_tokens -= 1;
+        self.state.deliveries += u32::from(waits && state::feeds_array(channel));
         self.tokens -= 1;
         if self.tokens == 0 {
             self.token_channels.clear();
@@ -290,33 +290,19 @@ impl Replay {
         // The most that the status register can hold once the poll has ended.
         let most = val | !mask;
         let waiting = status::QUEUE_SIZE.of(most) as usize;
-        if waiting < QUEUE_DEPTH {
-            self.finish_until(at, channel, waiting + status::RUNNING.of(most) as usize, observer);
-            let queue = self.state.tile_mut(tile).queue_mut(channel);
-            queue.queued = queue.queued.min(waiting);
+        if waiting >= QUEUE_DEPTH {
+            return;
         }
-    }
-
-    /// Finishes the oldest tasks of a channel until at most `left` are pending.
-    #[inline]
-    fn finish_until(
-        &mut self,
-        at: &Decoded,
-        channel: Channel,
-        left: usize,
-        observer: &mut impl Observer,
-    ) {
-        let queue = self.state.tile_mut(channel.tile).queue_mut(channel);
-        let any = queue.pending.len() > left;
+        let left = waiting + status::RUNNING.of(most) as usize;
+        let queue = self.state.tile_mut(tile).queue_mut(channel);
+        let waits = queue.pending.len() > left;
         while queue.pending.len() > left
-            && let Some(task) = queue.pending.pop_front()
+            && let Some(task) = queue.finish_oldest()
         {
-            queue.coming_tokens -= u32::from(task.token);
-            queue.spare_tokens += u32::from(task.token);
             observer.finish(at, task);
         }
-        queue.queued = queue.queued.min(left);
-        self.state.deliveries += u32::from(any && state::feeds_array(channel));
+        queue.queued = queue.queued.min(waiting);
+        self.state.deliveries += u32::from(waits && state::feeds_array(channel));
     }
 }
 

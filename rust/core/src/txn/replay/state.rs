@@ -121,6 +121,15 @@ pub struct Queue {
 }
 
 impl Queue {
+    #[inline(always)]
+    pub(super) fn finish_oldest(&mut self) -> Option<Task> {
+        let task = self.pending.pop_front()?;
+        self.coming_tokens -= u32::from(task.token);
+        self.spare_tokens += u32::from(task.token);
+        self.queued = self.queued.min(self.pending.len());
+        Some(task)
+    }
+
     /// Gives up on the pending tasks. They may have issued their tokens before the reset.
     pub(super) fn reset(&mut self) {
         self.pending.clear();
@@ -161,22 +170,34 @@ impl TileState {
         &mut self.queues[channel.direction as usize][usize::from(channel.index)]
     }
 
-    /// The BDs that a task runs, as far as they are known, each once.
+    /// The BDs that a shim's task runs, as far as they are known, each once; none on other tiles.
     #[inline]
-    pub fn chain(&self, task: &Task) -> impl Iterator<Item = (u8, &Slot)> {
-        let kind = task.channel.tile.kind();
-        let (mut next, mut seen) = (Some(task.bd), 0u64);
-        std::iter::from_fn(move || {
-            let id = next.filter(|id| seen & 1 << id == 0)?;
-            let slot = self.slots.get(usize::from(id))?;
-            seen |= 1 << id;
-            next = next_bd(&slot.bd, kind);
-            Some((id, slot))
-        })
+    pub fn chain(&self, task: &Task) -> Chain<'_> {
+        let on_shim = task.channel.tile.kind() == TileKind::Shim;
+        Chain { slots: &self.slots, next: on_shim.then_some(task.bd), seen: 0 }
     }
 }
 
-#[inline]
+pub struct Chain<'a> {
+    slots: &'a [Slot],
+    next: Option<u8>,
+    seen: u64,
+}
+
+impl<'a> Iterator for Chain<'a> {
+    type Item = (u8, &'a Bd);
+
+    #[inline(always)]
+    fn next(&mut self) -> Option<Self::Item> {
+        let id = self.next.filter(|id| self.seen & 1 << id == 0)?;
+        let slot = self.slots.get(usize::from(id))?;
+        self.seen |= 1 << id;
+        self.next = next_bd(&slot.bd, TileKind::Shim);
+        Some((id, &slot.bd))
+    }
+}
+
+#[inline(always)]
 pub fn next_bd(bd: &Bd, kind: TileKind) -> Option<u8> {
     let layout = kind.layout();
     bd.get(layout.use_next).filter(|&used| used == 1)?;
