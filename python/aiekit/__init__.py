@@ -23,7 +23,7 @@ __all__ = [
 
 
 def __getattr__(name: str) -> ModuleType:
-    """`aiekit.txn` is imported on first use, so that other commands start sooner."""
-    if name != "txn":
+    """The subpackages are imported on first use, so that other commands start sooner."""
+    if name not in ("driver", "reference", "txn"):
         raise AttributeError(f"module 'aiekit' has no attribute {name!r}")
-    return importlib.import_module("aiekit.txn")
+    return importlib.import_module(f"aiekit.{name}")

@@ -2,7 +2,9 @@
 
 import errno
 import importlib
+import os
 import sys
+from pathlib import Path
 
 import click
 
@@ -12,6 +14,13 @@ from aiekit.quoting import printable
 
 _COMMANDS = ("plan", "modes", "txn", "opt", "translate", "compile")
 _INTERRUPTED = 130
+
+
+def _open_closed_streams() -> None:
+    """Python has None for a stream that the parent closed, or that pythonw never had."""
+    for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
+        if getattr(sys, name) is None:
+            setattr(sys, name, Path(os.devnull).open(mode, encoding="utf-8"))  # noqa: SIM115
 
 
 class _Commands(click.Group):
@@ -27,6 +36,7 @@ class _Commands(click.Group):
         return command
 
     def invoke(self, ctx: click.Context) -> object:
+        _open_closed_streams()
         try:
             result = super().invoke(ctx)
             sys.stdout.flush()

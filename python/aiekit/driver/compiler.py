@@ -3,7 +3,6 @@
 import warnings
 from collections.abc import Callable
 from functools import partial
-from pathlib import Path
 
 from aiekit import txn
 from aiekit.config.configuration import Configurations, WriteOrder
@@ -12,7 +11,9 @@ from aiekit.config.encoding import encode_stream, is_encodable
 from aiekit.config.inlining import host_of, inline_device_writes
 from aiekit.config.location_map import Entry, format_location_map
 from aiekit.config.sequences import has_effect, missing_step, select_sequence
-from aiekit.driver.translator import MappedStream, check_choice
+from aiekit.driver.arguments import check_callback, check_choice, check_names, source_of
+from aiekit.driver.translator import MappedStream
+from aiekit.files import StrPath, path_text
 from aiekit.ir.diagnostics import Diagnostic, IRError
 from aiekit.ir.dialects import aie
 from aiekit.ir.dialects.builtin import Module
@@ -21,7 +22,6 @@ from aiekit.ir.nesting import children, descendants
 from aiekit.ir.op import Op
 from aiekit.ir.printer import print_module
 from aiekit.ir.session import Session
-from aiekit.ir.source import Source
 from aiekit.passes.assign_pdi_ids import AssignPdiIds
 from aiekit.passes.expand_load_pdi import ExpandLoadPdi
 from aiekit.passes.verify_dispatch import VerifyDispatch
@@ -45,10 +45,10 @@ def compile(
     sequence: str | None = None,
     flow: Flow | None = None,
     write_order: WriteOrder = "switches-first",
-    elf_dir: str | Path | None = None,
+    elf_dir: StrPath | None = None,
     lint: bool = True,
     expanded_mlir: bool = False,
-    filename: str = "<input>",
+    filename: StrPath = "<input>",
     on_warning: Callable[[str], object] = warnings.warn,
 ) -> CompiledStream:
     """Do what `aiekit compile` does: expand safely, assign PDI ids, verify, encode and lint.
@@ -59,7 +59,10 @@ def compile(
     """
     check_choice("flow", "elf" if flow is None else flow, Flow)
     check_choice("write_order", write_order, WriteOrder)
-    with Session(Source(text, filename), on_warning) as session:
+    check_names(device=device, sequence=sequence)
+    check_callback(on_warning)
+    elf_dir = None if elf_dir is None else path_text("elf_dir", elf_dir)
+    with Session(source_of(text, filename), on_warning) as session:
         module = session.read()
         chosen = select_sequence(module, device, sequence)
         _refuse_unencodable(chosen)

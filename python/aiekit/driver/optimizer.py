@@ -3,12 +3,14 @@
 import warnings
 from collections.abc import Callable, Sequence
 
+from aiekit.driver.arguments import check_callback, pass_requests, source_of
 from aiekit.errors import MlirError
+from aiekit.files import StrPath
 from aiekit.ir.diagnostics import Diagnostic, IRError
 from aiekit.ir.expectations import unmet
 from aiekit.ir.printer import print_module
 from aiekit.ir.session import Session
-from aiekit.ir.source import SPLIT_MARKER, Source
+from aiekit.ir.source import SPLIT_MARKER
 from aiekit.ir.verifier import verify
 from aiekit.passes.pipeline import parse_request
 
@@ -21,7 +23,7 @@ def opt(
     debuginfo: bool = False,
     split_input_file: bool = False,
     verify_diagnostics: bool = False,
-    filename: str = "<input>",
+    filename: StrPath = "<input>",
     on_warning: Callable[[str], object] = warnings.warn,
 ) -> str:
     """Do what `aiekit opt` does, and return its output.
@@ -30,8 +32,8 @@ def opt(
     `"--first=a=1"`. `filename` is used in diagnostics and locations, and to find files that the
     IR names. Raises `MlirError` if the input is wrong or a pass fails.
     """
-    requests = [passes] if isinstance(passes, str) else passes
-    pipeline = [step for request in requests for step in parse_request(request)]
+    check_callback(on_warning)
+    pipeline = [step for request in pass_requests(passes) for step in parse_request(request)]
 
     def run(session: Session) -> str:
         module = session.read()
@@ -51,7 +53,7 @@ def opt(
             raise IRError(*complaints)
         return output
 
-    whole = Source(text, filename)
+    whole = source_of(text, filename)
     outputs, failures = [], []
     for source in whole.split() if split_input_file else [whole]:
         try:

@@ -3,8 +3,7 @@
 import warnings
 from collections.abc import Callable
 from functools import partial
-from pathlib import Path
-from typing import Literal, Self, get_args
+from typing import Literal, Self
 
 from aiekit import txn
 from aiekit.config.configuration import Configurations, WriteOrder
@@ -13,13 +12,13 @@ from aiekit.config.encoding import encode_packets, encode_stream
 from aiekit.config.inlining import host_of
 from aiekit.config.location_map import format_location_map
 from aiekit.config.sequences import missing_step, select_sequence
-from aiekit.errors import Error
+from aiekit.driver.arguments import check_callback, check_choice, check_names, source_of
+from aiekit.files import StrPath, path_text
 from aiekit.ir.dialects import aie
 from aiekit.ir.dialects.reconfig import LoadPdi
 from aiekit.ir.nesting import children
 from aiekit.ir.op import Op
 from aiekit.ir.session import Session
-from aiekit.ir.source import Source
 
 Translation = Literal["npu-to-binary", "ctrlpkt-to-bin"]
 
@@ -27,9 +26,9 @@ Translation = Literal["npu-to-binary", "ctrlpkt-to-bin"]
 class _Mapped:
     _format_map: Callable[[str], str]
 
-    def location_map(self, binary: str = "") -> str:
+    def location_map(self, binary: StrPath = "") -> str:
         """Upstream's JSON that gives each op's source. `binary` is the file name to record."""
-        return self._format_map(binary)
+        return self._format_map(path_text("binary", binary))
 
 
 class MappedStream(txn.Stream, _Mapped):
@@ -49,12 +48,6 @@ class MappedPackets(txn.ControlPackets, _Mapped):
         self._format_map = format_map
 
 
-def check_choice(name: str, value: object, choices: object) -> None:
-    """Refuse a value that a `Literal` type does not list."""
-    if value not in get_args(choices):
-        raise Error(f"{name} must be {' or '.join(map(repr, get_args(choices)))}, not {value!r}")
-
-
 def translate(
     text: str,
     translation: Translation = "npu-to-binary",
@@ -63,8 +56,8 @@ def translate(
     sequence: str | None = None,
     fold: bool = True,
     write_order: WriteOrder = "switches-first",
-    elf_dir: str | Path | None = None,
-    filename: str = "<input>",
+    elf_dir: StrPath | None = None,
+    filename: StrPath = "<input>",
     on_warning: Callable[[str], object] = warnings.warn,
 ) -> MappedStream | MappedPackets:
     """Do what `aiekit translate` does: encode one sequence as it stands.
@@ -75,7 +68,10 @@ def translate(
     """
     check_choice("translation", translation, Translation)
     check_choice("write_order", write_order, WriteOrder)
-    with Session(Source(text, filename), on_warning) as session:
+    check_names(device=device, sequence=sequence)
+    check_callback(on_warning)
+    elf_dir = None if elf_dir is None else path_text("elf_dir", elf_dir)
+    with Session(source_of(text, filename), on_warning) as session:
         chosen = select_sequence(session.read(), device, sequence)
         family = target_of(host_of(chosen)).family
         if translation == "ctrlpkt-to-bin":

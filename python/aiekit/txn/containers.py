@@ -10,10 +10,10 @@ from typing import BinaryIO
 from aiekit import hw
 from aiekit._native import txn as _native
 from aiekit.errors import Error
+from aiekit.files import StrPath
 from aiekit.quoting import printable
 from aiekit.txn.errors import DecodeError
 from aiekit.txn.packets import ControlPackets
-from aiekit.txn.saving import StrPath
 from aiekit.txn.stream import Stream
 from aiekit.txn.transfers import Flow
 

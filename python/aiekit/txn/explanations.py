@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING
 
 from aiekit._native import txn as _native
 from aiekit.errors import Error
+from aiekit.files import StrPath
 from aiekit.txn import ops, wording
 from aiekit.txn.findings import ArgBytes, Finding, findings, report
 from aiekit.txn.listing import describe
 from aiekit.txn.locations import Locations
-from aiekit.txn.saving import StrPath
 from aiekit.txn.transfers import Flow, transfer_from
 from aiekit.txn.wording import Facts
 

@@ -7,8 +7,8 @@ from pathlib import Path
 
 from aiekit._native.txn import MAX_BYTES
 from aiekit.errors import Error
+from aiekit.files import StrPath
 from aiekit.quoting import printable
-from aiekit.txn.saving import StrPath
 
 SUFFIX = ".locmap.json"
 

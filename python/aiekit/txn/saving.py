@@ -1,5 +1,6 @@
 """Writing a stream or packets to a file."""
 
+import io
 import os
 from pathlib import Path
 from typing import BinaryIO
@@ -8,9 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from aiekit.errors import Error
-from aiekit.files import replacing
+from aiekit.files import StrPath, replacing
 
-StrPath = str | os.PathLike[str]
 Target = StrPath | BinaryIO
 
 _WORDS_AT_ONCE = 1 << 16
@@ -18,6 +18,8 @@ _WORDS_AT_ONCE = 1 << 16
 
 def save(words: NDArray[np.uint32], target: Target, *, hex: bool) -> None:
     if not isinstance(target, str | os.PathLike):
+        if isinstance(target, io.TextIOBase) or not hasattr(target, "write"):
+            raise Error(f"expected a path or a binary file, not {type(target).__name__}")
         _write(words, target, hex=hex)
         return
     with replacing(target) as file:

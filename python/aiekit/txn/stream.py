@@ -9,13 +9,14 @@ from numpy.typing import NDArray
 
 from aiekit._native import txn as _native
 from aiekit.errors import Error
+from aiekit.files import StrPath
 from aiekit.txn import ops
 from aiekit.txn.differences import Difference, differences
 from aiekit.txn.errors import DecodeError
 from aiekit.txn.explanations import explanation
 from aiekit.txn.findings import ArgBytes, Finding, findings
 from aiekit.txn.header import DeviceInfo
-from aiekit.txn.saving import StrPath, Target, save
+from aiekit.txn.saving import Target, save
 from aiekit.txn.transfers import Flow, Transfer, transfers
 
 _CLASSES: dict[str, Callable[..., ops.Op]] = {
