@@ -1,45 +1,25 @@
-"""The examples in docs/reconfiguration.md are run, in order, in one folder."""
+"""The build steps and the table of schemes in docs/reconfiguration.md."""
 
-import doctest
 import re
-import shlex
 from pathlib import Path
 
 import pytest
-from click.testing import CliRunner
 
 from aiekit import driver
-from aiekit.cli import main
+from manual import Page, run
 from reconfig.builders import program
 
-PAGE = (Path(__file__).parents[2] / "docs/reconfiguration.md").read_text(encoding="utf-8")
+PAGE = Page("docs/reconfiguration.md")
+ROWS = re.findall(r"^\| `([WNf][^`]*)` \| `([^`]*)`(.*?) \| `([^`]*)` \|$", PAGE.text, re.MULTILINE)
 
 
-def examples(language):
-    return "".join(re.findall(rf"^```{language}\n(.*?)^```$", PAGE, re.MULTILINE | re.DOTALL))
-
-
-def run(command):
-    return CliRunner().invoke(main, shlex.split(command), catch_exceptions=False)
-
-
-def test_the_examples_give_what_is_shown(tmp_path, monkeypatch):
+def test_our_steps_of_an_upstream_build_run(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    for entry in examples("console").split("$ ")[1:]:
-        (tool, _, rest), shown = entry.split("\n")[0].partition(" "), entry.partition("\n")[2]
-        if tool == "cat":
-            Path(rest).write_text(shown)
-        else:
-            assert run(rest).output == shown
-    session = doctest.DocTestParser().get_doctest(examples("pycon"), {}, "page", None, 0)
-    assert doctest.DocTestRunner().run(session) == (0, 6)
-
-    steps = re.findall(r"^aiekit ([^>\n]*)", examples("sh").replace("FILE", "design.mlir"), re.M)
+    PAGE.run_examples()
+    script = "".join(PAGE.blocks("sh")).replace("FILE", "design.mlir")
+    steps = re.findall(r"^aiekit [^>\n]*", script, re.MULTILINE)
     assert [run(step).exit_code for step in steps] == [0, 0]
     assert "aiex.npu.write32" in Path("design.mlir").read_text()
-
-
-ROWS = re.findall(r"^\| `([WNf][^`]*)` \| `([^`]*)`(.*?) \| `([^`]*)` \|$", PAGE, re.MULTILINE)
 
 
 @pytest.mark.parametrize("row", range(6))
