@@ -1,23 +1,33 @@
 PYTHON ?= python3
 BIN := $(if $(filter Windows_NT,$(OS)),.venv/Scripts,.venv/bin)
+PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 
-.PHONY: install test lint
+# Extras of pyproject.toml to install. With `oracle`, the tests that compare with CIRCT run too.
+EXTRAS ?= dev
 
-$(BIN):
-	$(PYTHON) -m venv .venv
-
-install: | $(BIN)
-	$(BIN)/python -m pip install --quiet --editable ".[test]"
+.PHONY: test lint wheel install
 
 test: install
 	cargo test --locked
 	$(BIN)/python -m pytest --numprocesses auto
 
-lint: | $(BIN)
-	$(BIN)/python -m pip install --quiet --editable ".[test,lint]"
+lint: install
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
+	$(BIN)/lint-imports
 	$(BIN)/mypy
 	$(BIN)/python -m mypy.stubtest aiekit._native
 	cargo fmt --all --check
 	cargo clippy --locked --workspace --all-targets -- -D warnings
+
+# Builds the wheel into dist/ and tries it in a fresh environment.
+wheel: install
+	rm -f dist/*.whl
+	$(BIN)/maturin build --release --locked --interpreter $(BIN)/python --out dist
+	$(BIN)/python .ci/check_install.py dist/*.whl
+
+install: | $(BIN)
+	$(PIP) --editable ".[$(EXTRAS)]"
+
+$(BIN):
+	$(PYTHON) -m venv .venv
