@@ -1,13 +1,16 @@
 """A device's whole configuration and teardown, in upstream's order."""
 
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Literal
 
 from aiekit.config import channels, cores, storage, switches
+from aiekit.config.conflicts import conflicts
 from aiekit.config.design import Design
 from aiekit.config.gaps import gaps, refuse_unsupported
 from aiekit.config.writes import AnyWrite, Writes
 from aiekit.ir.dialects import aie
+from aiekit.ir.op import Op
 from aiekit.ir.session import Session
 
 WriteOrder = Literal["switches-first", "dmas-first"]
@@ -49,10 +52,7 @@ class Configurations:
 
     def _setup(self, design: Design, keep_overlay: bool) -> list[AnyWrite]:
         refuse_unsupported(design)
-        for op, problem in gaps(design):
-            if self._strict:
-                raise op.error(problem)
-            self.session.warn(op, f"'{op.name}' op {problem}")
+        self._report(gaps(design))
         writes = Writes()
         cores.load_programs(design, self.elf_dir, writes)
         cores.reset_cores(design, writes)
@@ -67,4 +67,11 @@ class Configurations:
         if self._write_order == "switches-first":
             channels.start_dmas(design, writes)
         cores.start_cores(design, writes)
+        self._report(conflicts(design, writes.all))
         return writes.all
+
+    def _report(self, problems: Iterable[tuple[Op, str]]) -> None:
+        for op, problem in problems:
+            if self._strict:
+                raise op.error(problem)
+            self.session.warn(op, f"'{op.name}' op {problem}")

@@ -16,11 +16,12 @@ _WHERE = "; a relative elf_file is looked for in elf-dir, or else beside the inp
 
 def _cores(design: Design) -> list[tuple[aie.Tile, aie.Core, hw.Tile]]:
     """In the order of their `aie.tile` ops."""
-    by_tile: dict[object, aie.Core] = {}
+    by_place: dict[hw.Tile, aie.Core] = {}
     for core in design.all(aie.Core):
         tile = design.tile_of(core, hw.CORE)
-        if (first := by_tile.setdefault(core.tile.owner, core)) is not core:
+        if (first := by_place.setdefault(tile, core)) is not core:
             raise core.error(f"is the second core of {tile}").note(first, "the first is here")
+    by_tile = {core.tile.owner: core for core in by_place.values()}
     return [
         (op, by_tile[op], design.tile_of(by_tile[op]))
         for op in design.all(aie.Tile)
