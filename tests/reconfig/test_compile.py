@@ -188,3 +188,10 @@ def test_real_designs_differ_from_upstreams_only_in_their_loads(corpus):
         ids = loads(stream)
         assert len(ids) == max(each["loads"], 2)
         assert all(ids[index - 1] != ids[index] for index in range(len(ids)))
+
+
+def test_the_only_device_with_sequences_needs_no_name():
+    text = device(ROUTED, "a") + device(sequence(load("a")), "host")
+    assert bytes(driver.compile(text)) == bytes(driver.compile(text, device="host"))
+    with pytest.raises(Error, match="--aie-device-name takes a, host, other"):
+        driver.compile(text + device(sequence(load("a")), "other"))

@@ -45,6 +45,15 @@ def select_sequence(module: Op, device_name: str | None, name: str | None) -> ai
     return sequence
 
 
+def default_device(module: Op) -> str | None:
+    """The one device that has sequences, if there is no `@main` and no other choice."""
+    devices = children(module, aie.Device)
+    if any(device.sym_name == "main" for device in devices):
+        return None
+    hosts = [device.sym_name for device in devices if children(device, aie.RuntimeSequence)]
+    return hosts[0] if len(hosts) == 1 else None
+
+
 def _choices(flag: str, names: Iterable[str]) -> str:
     listed = ", ".join(names)
     return f"; {flag} takes {listed}" if listed else ""

@@ -10,7 +10,7 @@ from aiekit.config.design import target_of
 from aiekit.config.encoding import encode_stream, is_encodable
 from aiekit.config.inlining import host_of, inline_device_writes
 from aiekit.config.location_map import Entry, format_location_map
-from aiekit.config.sequences import has_effect, missing_step, select_sequence
+from aiekit.config.sequences import default_device, has_effect, missing_step, select_sequence
 from aiekit.driver.arguments import check_callback, check_choice, check_names, source_of
 from aiekit.driver.translator import MappedStream
 from aiekit.files import StrPath, path_text
@@ -64,7 +64,7 @@ def compile(
     elf_dir = None if elf_dir is None else path_text("elf_dir", elf_dir)
     with Session(source_of(text, filename), on_warning) as session:
         module = session.read()
-        chosen = select_sequence(module, device, sequence)
+        chosen = select_sequence(module, device or default_device(module), sequence)
         _refuse_unencodable(chosen)
         configs = Configurations(session, write_order, elf_dir, strict=True)
         expand = ExpandLoadPdi(
