@@ -2,6 +2,7 @@
 
 import io
 import json
+import pickle
 import subprocess
 import sys
 from pathlib import Path
@@ -58,6 +59,41 @@ def test_a_path_serves_as_a_file_name():
 def test_saving_needs_a_path_or_a_binary_file(target):
     with pytest.raises(aiekit.Error, match="a path"):
         txn.Builder("npu2").finish().save(target)
+
+
+def one_write():
+    builder = txn.Builder("npu2")
+    builder.write32(0x21F000, 1)
+    return builder.finish()
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda: txn.ControlPacket(0, 7), "sequence of words"),
+        (lambda: txn.ControlPackets(txn.ControlPacket(0, (7,))), "a list of"),
+        (lambda: txn.ControlPackets([], framing=None), "framing must be"),
+        (lambda: txn.Builder().append(txn.ops.Write32(0, 0, padding=7)), "padding must be"),
+        (lambda: txn.Patcher(one_write()).value(["a"], col=0, row=2, register=0x1F000), "a str"),
+    ],
+)
+def test_stream_arguments_are_checked(call, message):
+    with pytest.raises(aiekit.Error, match=message):
+        call()
+
+
+def test_ops_compare_by_value():
+    ops = one_write().ops
+    assert ops == one_write().ops == [txn.ops.Write32(0x21F000, 1)]
+    assert ops != [txn.ops.Write32(0x21F000, 2)]
+    assert ops != txn.Builder("npu2").finish().ops
+
+
+@pytest.mark.parametrize("framing", ["packed", "padded32", "no_stream_header"])
+def test_packets_compare_by_value_and_can_be_pickled(framing):
+    packets = txn.ControlPackets([txn.ControlPacket(4, (7, 8))], framing=framing)
+    assert pickle.loads(pickle.dumps(packets)) == packets
+    assert packets != txn.ControlPackets([txn.ControlPacket(4, (7, 9))], framing=framing)
 
 
 def test_subpackages_need_no_import_of_their_own():

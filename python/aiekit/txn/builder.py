@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from aiekit._native import txn as _native
+from aiekit.quoting import excerpt
 from aiekit.txn import ops
 from aiekit.txn.errors import EncodeError
 from aiekit.txn.header import DeviceInfo, device_info
@@ -91,7 +92,12 @@ class Builder:
             raise EncodeError(f"append takes an op of aiekit.txn.ops, not {type(op).__name__}")
         self._check_not_interleaved("append")
         values = tuple(getattr(op, field) for field in _native.FIELDS[op.name])
-        self._native.push_padded(op.name, values, op.op_size, op.padding)
+        try:
+            self._native.push_padded(op.name, values, op.op_size, op.padding)
+        except TypeError:
+            raise EncodeError(
+                f"padding must be pairs of a word's index and its bits, not {excerpt(op.padding)}"
+            ) from None
 
     @contextmanager
     def interleaved(self) -> Iterator[None]:

@@ -1,13 +1,15 @@
 """Control packets: register accesses that reach a tile through the stream switches."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sized
 from dataclasses import KW_ONLY, dataclass, fields
+from functools import partial
 from io import StringIO
-from typing import Literal
+from typing import Literal, cast, get_args
 
 import numpy as np
 
 from aiekit._native import txn as _native
+from aiekit.quoting import excerpt
 from aiekit.txn.errors import EncodeError
 from aiekit.txn.saving import Target, save
 
@@ -36,6 +38,8 @@ class ControlPacket:
     """The words read or written. Left at 0, it becomes the length of `data`."""
 
     def __post_init__(self) -> None:
+        if not isinstance(self.data, Sized):
+            raise EncodeError(f"data must be a sequence of words, not {excerpt(self.data)}")
         if not self.beats:
             object.__setattr__(self, "beats", len(self.data))
 
@@ -47,10 +51,13 @@ class ControlPackets:
         self, packets: Iterable[ControlPacket] | _native.Packets, *, framing: Framing = "packed"
     ) -> None:
         if not isinstance(packets, _native.Packets):
-            packets = list(packets)
-            if not all(isinstance(packet, ControlPacket) for packet in packets):
-                raise EncodeError("ControlPackets takes ControlPacket objects")
-            packets = _native.encode_packets(packets, framing)
+            if not isinstance(framing, str) or framing not in get_args(Framing):
+                choices = ", ".join(get_args(Framing))
+                raise EncodeError(f"framing must be one of {choices}, not {excerpt(framing)}")
+            listed = list(packets) if isinstance(packets, Iterable) else None
+            if listed is None or not all(isinstance(each, ControlPacket) for each in listed):
+                raise EncodeError("ControlPackets takes a list of ControlPacket objects")
+            packets = _native.encode_packets(listed, framing)
         self._native = packets
 
     @property
@@ -86,6 +93,18 @@ class ControlPackets:
     def save(self, path: Target, *, hex: bool = False) -> None:
         """Write the packets, as bytes or hex text. The file changes only once it is complete."""
         save(np.frombuffer(bytes(self), np.uint32), path, hex=hex)
+
+    def __eq__(self, other: object) -> bool:
+        """Whether the bytes are the same."""
+        if not isinstance(other, ControlPackets):
+            return NotImplemented
+        return bytes(self) == bytes(other)
+
+    def __hash__(self) -> int:
+        return hash(bytes(self))
+
+    def __reduce__(self) -> tuple[Callable[..., "ControlPackets"], tuple[list[ControlPacket]]]:
+        return partial(ControlPackets, framing=cast("Framing", self.framing)), (list(self),)
 
     def __repr__(self) -> str:
         return f"<ControlPackets: {len(self)}, {self.framing}>"

@@ -153,6 +153,8 @@ class Patcher:
         return tile.address(register)
 
     def _add(self, name: str, site: _native.Site) -> None:
+        if not isinstance(name, str):
+            raise EncodeError(f"a site's name must be a str, not {type(name).__name__}")
         if name in self._sites:
             raise EncodeError(f"there is already a site named {name!r}")
         offsets = [place["byte_offset"] for place in json.loads(site.to_json())["places"]]

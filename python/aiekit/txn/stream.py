@@ -1,5 +1,6 @@
 """A stream, and everything that can be asked of it."""
 
+import operator
 from collections.abc import Callable, Iterator, Sequence
 from io import StringIO
 from typing import Self, overload
@@ -139,6 +140,13 @@ class _Ops(Sequence[ops.Op]):
     def __iter__(self) -> Iterator[ops.Op]:
         for first in range(0, len(self), _OPS_AT_ONCE):
             yield from self._decode(first, _OPS_AT_ONCE)
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, _Ops | list):
+            return NotImplemented
+        return len(self) == len(other) and all(map(operator.eq, self, other))
+
+    __hash__ = None  # type: ignore[assignment]
 
     def __repr__(self) -> str:
         return f"<{len(self)} ops>"
