@@ -7,15 +7,13 @@ paused on both sides; "process" is a whole new process on both sides, start-up i
 is the command's peak resident size. Needs a POSIX system.
 """
 
-import gc
 import os
-import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
 from aiekit import driver
+from measure import process_usage, race
 
 ROUNDS = 5
 DESIGN = Path(os.environ["AIEKIT_CORPUS"], "data/designs/load5_w32_matmul_32_cores")
@@ -31,25 +29,6 @@ with open({str(DESIGN / "generic.mlir")!r}) as file:
 """
 
 
-def work_seconds(work):
-    gc.collect()
-    gc.disable()
-    start = time.process_time()
-    work()
-    seconds = time.process_time() - start
-    gc.enable()
-    return seconds
-
-
-def process_usage(*arguments):
-    """CPU seconds and peak megabytes."""
-    with subprocess.Popen([sys.executable, *arguments], stdout=subprocess.DEVNULL) as process:
-        _, status, usage = os.wait4(process.pid, 0)
-    assert status == 0, arguments
-    unit = 1 if sys.platform == "darwin" else 1024
-    return usage.ru_utime + usage.ru_stime, usage.ru_maxrss * unit / 1e6
-
-
 def compile_with_map(path):
     stream = driver.compile(path.read_text(), filename=str(path))
     stream.location_map()
@@ -62,12 +41,12 @@ def main():
     with tempfile.TemporaryDirectory() as folder:
         commands = [["-c", BARE_PARSE]]
         commands += [["-m", "aiekit", "compile", path, "-o", f"{folder}/out"] for path in inputs]
-        usages = [[process_usage(*command) for command in commands] for _ in range(ROUNDS)]
+        usages = [
+            [process_usage(sys.executable, *command) for command in commands] for _ in range(ROUNDS)
+        ]
     works = [lambda: exec(BARE_PARSE, {})]
     works += [lambda path=path: compile_with_map(path) for path in inputs]
-    times = [[work_seconds(work) for work in works] for _ in range(ROUNDS)]
-
-    work = [min(column) for column in zip(*times, strict=True)]
+    work = race(ROUNDS, *works)
     process = [min(column) for column in zip(*usages, strict=True)]
     print(f"{DESIGN.name}: {compile_with_map(inputs[0])!r}")
     print(f"{'':24}{'work':>16}{'process':>18}{'peak':>10}")

@@ -5,9 +5,7 @@
 Figures are process CPU time, the best of three, with the collector paused on both sides.
 """
 
-import gc
 import os
-import time
 from pathlib import Path
 
 from xdsl.context import Context
@@ -18,19 +16,15 @@ from aiekit.ir import attributes
 from aiekit.ir.printer import print_module
 from aiekit.ir.session import Session
 from aiekit.ir.source import Source
+from measure import cpu_seconds
 
 
 def seconds(work):
-    times = []
-    for _ in range(3):
+    def from_cold():
         attributes._integers.clear()  # or only the smaller input would find its numbers there
-        gc.collect()
-        gc.disable()
-        start = time.process_time()
-        work()
-        times.append(time.process_time() - start)
-        gc.enable()
-    return min(times)
+        return cpu_seconds(work)
+
+    return min(from_cold() for _ in range(3))
 
 
 def bare_parse(text):

@@ -8,16 +8,15 @@ Linear is 10 and quadratic is 100. Exits with 1 if a ratio is above 20.
 """
 
 import argparse
-import gc
 import random
 import sys
-import time
 
 from aiekit.ir.printer import print_module
 from aiekit.ir.session import Session
 from aiekit.ir.source import Source
 from aiekit.ir.verifier import verify
 from aiekit.passes.pipeline import make_pass
+from measure import cpu_seconds
 
 LIMIT = 20
 BUFFER = "memref<?xi32>"
@@ -122,16 +121,13 @@ SHAPES = {
 
 def seconds(name: str, text: str) -> tuple[float, float]:
     """CPU time of the pass, and of the whole run."""
-    gc.collect()
     with Session(Source(text, "bench")) as session:
-        start = time.process_time()
-        module, step = session.read(), make_pass(name)
-        before = time.process_time()
-        step.apply(module, session)
-        after = time.process_time()
-        verify(module)
-        print_module(module)
-        return after - before, time.process_time() - start
+        modules = []
+        reading = cpu_seconds(lambda: modules.append(session.read()))
+        [module], step = modules, make_pass(name)
+        alone = cpu_seconds(lambda: step.apply(module, session))
+        writing = cpu_seconds(lambda: (verify(module), print_module(module)))
+        return alone, reading + alone + writing
 
 
 def main() -> int:

@@ -3,16 +3,19 @@
 `cargo bench --bench txn` measures the Rust core.
 """
 
-import statistics
 import subprocess
 import sys
 import tempfile
-import time
+from functools import partial
 from pathlib import Path
+from statistics import median
 
 import numpy as np
 
+import measure
 from aiekit import reference, txn
+
+race = partial(measure.race, pick=median)
 
 BD = [64, 0, 0, 0, 3 << 30, 2 << 24, 0, 1 << 25]
 
@@ -27,17 +30,6 @@ stream = aiekit.txn.load(sys.argv[1])
 stream.words, stream.ops[-1], stream.lint()
 print(peak() - before)
 """
-
-
-def race(rounds, *jobs):
-    """The median seconds of each job. They take turns, so that all meet the same noise."""
-    times = [[] for _ in jobs]
-    for _ in range(rounds):
-        for job, own in zip(jobs, times, strict=True):
-            start = time.process_time()
-            job()
-            own.append(time.process_time() - start)
-    return map(statistics.median, times)
 
 
 def mix(builder, col, tile, offset):
