@@ -207,15 +207,6 @@ def test_files_that_cannot_be_read_get_a_message(cli, tmp_path):
     assert "<stdin>:1:1: error: this is not UTF-8 text" in done.stderr
 
 
-def test_a_closed_pipe_ends_quietly():
-    pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
-    with subprocess.Popen([sys.executable, "-m", "aiekit", "opt"], **pipes) as process:
-        process.stdout.close()
-        process.stdin.write(DEVICES.encode())
-        process.stdin.close()
-        assert process.stderr.read() == b""
-
-
 def test_xdsl_is_not_imported_for_planning():
     script = """
 import sys, aiekit

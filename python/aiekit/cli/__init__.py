@@ -2,9 +2,12 @@
 
 import errno
 import importlib
+import io
 import os
 import sys
-from pathlib import Path
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import Any
 
 import click
 
@@ -14,17 +17,56 @@ from aiekit.quoting import printable
 
 _COMMANDS = ("plan", "modes", "txn", "opt", "translate", "compile")
 _INTERRUPTED = 130
+# Windows reports a write to a closed pipe as an invalid argument.
+_CLOSED_PIPE = errno.EINVAL if os.name == "nt" else errno.EPIPE
 
 
-def _open_closed_streams() -> None:
-    """Python has None for a stream that the parent closed, or that pythonw never had."""
+def _prepare_streams() -> None:
+    """Results are the same bytes on every system, whatever its code page and line ends."""
     for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
+        # Python has None for a stream that the parent closed, or that pythonw never had.
         if getattr(sys, name) is None:
-            setattr(sys, name, Path(os.devnull).open(mode, encoding="utf-8"))  # noqa: SIM115
+            setattr(sys, name, open(os.devnull, mode, encoding="utf-8"))  # noqa: PTH123, SIM115
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace", newline="\n")
+
+
+def _flush_results() -> None:
+    try:
+        sys.stdout.flush()
+    except OSError:
+        with suppress(OSError):
+            sys.stdout.close()  # or Python would try again at exit, and complain
+        raise
+
+
+@contextmanager
+def _without_traceback() -> Iterator[None]:
+    """A user's mistake ends in a message, and Ctrl-C or a closed pipe in silence."""
+    try:
+        try:
+            yield
+        finally:
+            _flush_results()
+    except MlirError as error:
+        message = str(error)
+    except Error as error:
+        message = printable(f"error: {error}")
+    except OSError as error:
+        if error.errno in (errno.EPIPE, _CLOSED_PIPE) and not error.filename:
+            raise BrokenPipeError(errno.EPIPE, error.strerror) from None  # click silences this
+        where = f"{error.filename}: " if error.filename else ""
+        message = printable(f"error: {where}{error.strerror}")
+    except KeyboardInterrupt:
+        raise click.exceptions.Exit(_INTERRUPTED) from None
+    else:
+        return
+    click.echo(message, err=True)
+    raise click.exceptions.Exit(1)
 
 
 class _Commands(click.Group):
-    """Imports a subcommand only when it runs, and turns a user's mistake into a message."""
+    """Imports a subcommand only when it runs."""
 
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(_COMMANDS)
@@ -35,26 +77,18 @@ class _Commands(click.Group):
         command: click.Command = importlib.import_module(f"aiekit.cli.{cmd_name}").command
         return command
 
+    def main(self, *args: Any, **kwargs: Any) -> Any:
+        _prepare_streams()
+        # Or on Windows click would expand *, ~ and $ in names and pass options, even in quotes.
+        return super().main(*args, **kwargs, windows_expand_args=False)
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        with _without_traceback():
+            return super().parse_args(ctx, args)
+
     def invoke(self, ctx: click.Context) -> object:
-        _open_closed_streams()
-        try:
-            result = super().invoke(ctx)
-            sys.stdout.flush()
-            return result
-        except MlirError as error:
-            click.echo(error, err=True)
-            ctx.exit(1)
-        except Error as error:
-            click.echo(printable(f"error: {error}"), err=True)
-            ctx.exit(1)
-        except OSError as error:
-            if error.errno == errno.EPIPE:
-                raise  # click ends quietly on a closed pipe
-            where = f"{error.filename}: " if error.filename else ""
-            click.echo(printable(f"error: {where}{error.strerror}"), err=True)
-            ctx.exit(1)
-        except KeyboardInterrupt:
-            ctx.exit(_INTERRUPTED)
+        with _without_traceback():
+            return super().invoke(ctx)
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
