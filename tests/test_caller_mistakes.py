@@ -108,3 +108,20 @@ def test_a_closed_standard_stream_acts_as_an_empty_one(closed):
         [sys.executable, "-c", script], input=b"", capture_output=True, check=True
     )
     assert done.stderr == b""
+
+
+def test_asm_does_not_write_over_its_text(cli, tmp_path):
+    text = tmp_path / "insts.txn"
+    text.write_text(one_write().to_text())
+    done = cli("txn", "asm", text.name, "-o", text, cwd=tmp_path)
+    assert (done.returncode, text.read_text()) == (2, one_write().to_text())
+
+
+def test_diff_cannot_read_stdin_twice(cli):
+    assert "only one stream" in cli("txn", "diff", "-", "-", stdin=bytes(one_write())).stderr
+
+
+@pytest.mark.parametrize("first", ["teardown=true", "pdi-scheme=safe"])
+def test_commas_between_pass_options_are_named(first):
+    with pytest.raises(aiekit.Error, match="by spaces, not by commas"):
+        driver.opt(DESIGN, [f"--aie-expand-load-pdi={first},inline-config=true"])

@@ -3,7 +3,6 @@
 import sys
 from collections.abc import Callable, Mapping
 from contextlib import ExitStack
-from pathlib import Path
 from typing import TypeVar, get_args
 
 import click
@@ -38,16 +37,6 @@ def sequence_options(command: Command) -> Command:
     for option in reversed(_OPTIONS):
         command = option(command)
     return command
-
-
-def refuse_clashes(source: str, *outputs: str | None) -> None:
-    """Each file may play one part."""
-    paths = [Path(name).resolve() for name in (source, *outputs) if name and name != "-"]
-    for path in paths:
-        if paths.count(path) > 1 and (path.is_file() or not path.exists()):
-            raise click.UsageError(f"{path} is named twice among the input and the outputs")
-    if outputs.count("-") > 1:
-        raise click.UsageError("only one output can go to stdout")
 
 
 def write_outputs(

@@ -9,6 +9,7 @@ from pathlib import Path
 import click
 
 from aiekit.cli import txn_options as options
+from aiekit.cli.clashes import refuse_clashes
 from aiekit.txn import containers, findings, listing, locations, summaries, wording
 from aiekit.txn.errors import DecodeError
 from aiekit.txn.explanations import logged_op
@@ -103,6 +104,7 @@ def asm(text: str, output: str, as_hex: bool) -> None:
       aiekit txn dump insts.bin --raw > insts.txn
       aiekit txn asm insts.txn -o edited.bin
     """
+    refuse_clashes(text, output)
     name, data = containers.read_bytes(_source(text))
     try:
         content = containers.assemble(data)
@@ -169,6 +171,8 @@ def diff(a: str, b: str, name: str | None, device: str | None, limit: int) -> No
     Example:
       aiekit txn diff good/insts.bin bad/insts.bin
     """
+    if a == b == "-":
+        raise click.UsageError("only one stream can come from stdin")
     files = [_read(file, device) for file in (a, b)]
     # A name chooses within an ELF, which may be compared with a bare stream.
     first, second = (each.stream(name if each.entries[0].name else None) for each in files)

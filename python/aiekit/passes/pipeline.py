@@ -75,6 +75,8 @@ def make_pass(name: str, options: str = "") -> Pass:
 
 
 def _option_value(what: str, text: str, type: object) -> object:
+    if type is not str and re.search(r",[\w-]+=", text) and str not in typing.get_args(type):
+        raise PipelineError(f"{what} is {text!r}; separate options by spaces, not by commas")
     if type is bool:
         if text.lower() not in _BOOLEANS:
             raise PipelineError(f"{what} must be true or false, not {text!r}")
