@@ -286,9 +286,16 @@ impl<'t> Assembly<'t> {
         let copy = match instr.kind {
             Kind::Input => renaming[id as usize],
             Kind::Splat(address) => {
-                let address =
-                    renaming[register_of(address)] as usize * REGISTER_BYTES + position_of(address);
-                self.pool.add(Instr { kind: Kind::Splat(address as Address), ..instr })
+                let (input, position) =
+                    (renaming[register_of(address)] as usize, position_of(address));
+                // A shorter source may lack this lane, and then the copy has no use for it.
+                if self.task.inputs[input].wanted >> position & 1 == 0 {
+                    return id;
+                }
+                self.pool.add(Instr {
+                    kind: Kind::Splat((input * REGISTER_BYTES + position) as Address),
+                    ..instr
+                })
             }
             _ => {
                 let instr = instr.renumbered(|operand| self.copy(operand, renaming, copies));

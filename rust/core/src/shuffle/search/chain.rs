@@ -81,7 +81,7 @@ impl<'a> Chain<'a> {
         self.states.clear();
         self.offers.iter_mut().for_each(Vec::clear);
         self.states.push(State { rest: want.clone(), moves: loaded, parent: None });
-        let mut level = 0..1;
+        let (mut level, mut left) = (0..1, want.len());
         for cost in 1..limit {
             // A state whose rest is in the pool would have been one step from done, so none is.
             let finished = level.clone().find_map(|index| {
@@ -100,9 +100,10 @@ impl<'a> Chain<'a> {
             }
             level.for_each(|index| self.make_offers(index));
             level = self.accept_offers();
-            // Links gain less and less, so the pace so far is the best to hope for.
-            let left = self.states.get(level.start).map_or(0, |state| state.rest.len());
-            if cost >= 6 && want.len() * cost > (want.len() - left) * (limit + 2) {
+            // Links gain less and less, so a chain that is barely on pace will not make it.
+            left = self.states.get(level.start).map_or(left, |state| state.rest.len().min(left));
+            if cost >= 4 && cost % 2 == 0 && 9 * want.len() * cost > 8 * (want.len() - left) * limit
+            {
                 break;
             }
             if level.is_empty() && self.offers[0].is_empty() {

@@ -38,6 +38,6 @@ pub fn candidates(gather: &Gather, options: Options) -> Answer {
     let (drafts, lower_bound) = schedule::run(&task);
     let mut plans: Vec<_> = drafts.iter().map(|draft| draft.to_plan(&task)).collect();
     plans.retain(|plan| simulate(gather, plan, options.target));
-    debug_assert_eq!(plans.len(), drafts.len(), "a search made a wrong plan");
+    debug_assert_eq!(plans.len(), drafts.len(), "a wrong plan for {}", gather.to_json());
     Answer { plans, lower_bound }
 }

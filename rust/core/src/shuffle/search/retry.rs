@@ -76,6 +76,10 @@ impl<'a> Retries<'a> {
                 );
             }
         }
+        for one in close.iter().flat_map(|modes| modes.iter()) {
+            let bound = Prices::INSTRUCTIONS.of(self.frontier.least_total() - 1, 0);
+            self.attempt(None, self.only(Moves::of(one)), bound);
+        }
         if self.comes_close() {
             self.try_variants();
         }

@@ -57,6 +57,9 @@ impl Schedule<'_> {
             self.try_whole_networks(&mut assembly);
         }
         self.try_in_turn(&mut assembly, is_regular);
+        if self.frontier.least_total() == self.frontier.lower_bound {
+            return;
+        }
         self.try_seed(regular_part);
         if !is_regular && self.frontier.least_cost() > 3 * self.count {
             self.try_rearranged_sources(&mut assembly);
@@ -95,7 +98,7 @@ impl Schedule<'_> {
             },
             tree_steps: self.budget.tree_steps,
             variant: 0,
-            beam: self.budget.beam.div_ceil(self.count.min(8)),
+            beam: self.budget.beam.div_ceil(self.count).max(2),
             splits: self.budget.splits,
         }
     }

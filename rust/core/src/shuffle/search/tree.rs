@@ -12,6 +12,7 @@ use super::step::{Repertoire, may_repeat, move_or_select, one_lane_everywhere};
 use super::want::{IDENTITY, Map, View, Want, bits, first, whole_lanes};
 use crate::hw::modes::REGISTER_BYTES;
 
+const AMPLE_STEPS: i64 = 50_000;
 /// The golden ratio in 64 bits: multiplying by it scatters nearby numbers.
 const SCATTER: u64 = 0x9e37_79b9_7f4a_7c15;
 
@@ -143,8 +144,10 @@ impl Tree<'_> {
             return;
         }
         let (lanes, repeats) = (want.len(), want.most_repeats());
-        // A leaf of a full tree supplies one lane in `2^depth`; poison makes the shares uneven.
-        if (3 * repeats) << depth < 2 * lanes {
+        // A leaf of a full tree supplies one lane in `2^depth`. Poison makes the shares uneven,
+        // which a search with steps to spare allows for.
+        let evenness = if self.steps > AMPLE_STEPS && !lanes.is_power_of_two() { 1 } else { 2 };
+        if (3 * repeats) << depth < evenness * lanes {
             self.repertoire.splat = false;
             self.breadth = Breadth::Modes;
             if repeats == 1 {
