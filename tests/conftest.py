@@ -58,6 +58,26 @@ def cli():
 
 
 @pytest.fixture(scope="session")
+def capped_python():
+    """Runs Python code in a new process with 600 MiB of address space and 20 s of CPU time."""
+    pytest.importorskip("resource", reason="this platform cannot cap a process")
+    caps = """import resource
+resource.setrlimit(resource.RLIMIT_AS, (600 << 20, 600 << 20))
+resource.setrlimit(resource.RLIMIT_CPU, (20, 20))
+"""
+    # NumPy's threads would reserve address space for each core.
+    environment = os.environ | {"OPENBLAS_NUM_THREADS": "1"}
+
+    def run(code, *args, stdin=None):
+        command = [sys.executable, "-c", caps + code, *map(str, args)]
+        return subprocess.run(
+            command, stdin=stdin, env=environment, capture_output=True, text=True, check=False
+        )
+
+    return run
+
+
+@pytest.fixture(scope="session")
 def llvm_tool(missing):
     """Finds a tool of LLVM 22, such as `mlir-opt` or `FileCheck`, under Debian's names."""
 

@@ -1,30 +1,18 @@
 """Each stated limit, from both sides, in a process with little memory and time."""
 
-import subprocess
-import sys
-
 import pytest
 
-CAPPED = """
-import resource, sys
-resource.setrlimit(resource.RLIMIT_AS, (700 << 20, 700 << 20))
-resource.setrlimit(resource.RLIMIT_CPU, (20, 20))
-from aiekit.cli import main
-main(["opt", *sys.argv[1:]])
-"""
+MAIN = "from aiekit.cli import main; main()"
 TOO_DEEP = "nesting is deeper than the limit of 500 levels"
 
 
 @pytest.fixture
-def capped(tmp_path):
-    pytest.importorskip("resource", reason="this platform cannot cap a process")
-
+def capped(capped_python, tmp_path):
     def run(text, *flags, stdin=None):
         path = tmp_path / "in.mlir"
         if text is not None:
             path.write_text(text, encoding="utf-8")
-        command = [sys.executable, "-c", CAPPED, "-" if stdin else path, *flags]
-        done = subprocess.run(command, stdin=stdin, capture_output=True, text=True, check=False)
+        done = capped_python(MAIN, "opt", "-" if stdin else path, *flags, stdin=stdin)
         assert "Traceback" not in done.stderr, done.stderr[-2000:]
         return done
 

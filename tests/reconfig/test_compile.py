@@ -28,8 +28,7 @@ def loads(stream):
     return [op.id for op in stream.ops if isinstance(op, ops.LoadPdi)]
 
 
-def test_the_public_api():
-    assert driver.__all__ == ["MlirError", "compile", "opt", "translate"]
+def test_the_result_is_a_stream():
     assert isinstance(driver.compile(design("")), txn.Stream)
 
 

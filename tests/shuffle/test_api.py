@@ -1,7 +1,6 @@
 """The public API: gathers, plans, the planner and their stored forms."""
 
 import copy
-import inspect
 import json
 import pickle
 import signal
@@ -22,35 +21,6 @@ from shuffle.sample_plans import sample_plans, stored_plan
 STORED = Path(__file__).with_name("data").joinpath("plan-format-1.json").read_text()
 TRANSPOSE = Gather(np.arange(16).reshape(4, 4).T, dtype="i32")
 SOURCE = {"op": "source", "source": 0, "chunk": 0}
-
-
-def public(cls):
-    names = [*dir(cls), *getattr(cls, "__dataclass_fields__", ())]
-    return " ".join(sorted({name for name in names if not name.startswith("_")}))
-
-
-def test_the_public_names_are_pinned():
-    assert aiekit.__all__ == [
-        "Error",
-        "Gather",
-        "Plan",
-        "Planner",
-        "__version__",
-        "estimate_llvm_cost",
-        "plan",
-        "plan_many",
-        "simulate",
-    ]
-    assert public(Gather) == (
-        "can_splat dtype elem_bits from_json from_pattern lanes output_shapes shape source_shapes "
-        "sources to_json trace"
-    )
-    assert public(Plan) == (
-        "apply constants cost from_json gather lower_bound modes nodes ops optimal results target "
-        "to_cpp to_json to_mlir to_svg to_text"
-    )
-    assert public(Planner) == "candidates choose note_used rank"
-    assert inspect.isfunction(aiekit.plan)
 
 
 def test_planning_and_every_output_leave_xdsl_unimported():

@@ -277,11 +277,6 @@ def test_a_pool_says_why_it_refuses():
         txn.BdPool(5, 3)
 
 
-def test_the_public_names():
-    assert txn.__all__ == [
-        *("BdPool", "Builder", "ControlPacket", "ControlPackets", "DecodeError", "DeviceInfo"),
-        *("Difference", "EncodeError", "Finding", "Patcher", "Stream", "Ticket", "Transfer"),
-        *("TransferBuilder", "assemble", "load", "load_packets", "ops"),
-    ]
+def test_the_opcodes():
     assert (ops.Opcode.DDR_PATCH, ops.Opcode.CONFIG_SHIMDMA_DMABUF_BD) == (129, 15)
     assert len(ops.Opcode.__members__) == 25

@@ -145,16 +145,10 @@ def test_a_closed_pipe_ends_quietly(tmp_path):
             assert process.stderr.read() == b""
 
 
-def capped(code, *args):
-    """Runs Python with 600 MiB of address space, and returns its errors."""
-    resource = pytest.importorskip("resource")
-    limit = f"import resource; resource.setrlimit({resource.RLIMIT_AS}, (600 << 20,) * 2)\n"
-    threads = "import os; os.environ['OPENBLAS_NUM_THREADS'] = '1'\n"
-    command = [sys.executable, "-c", threads + limit + code, *map(str, args)]
-    return subprocess.run(command, capture_output=True, text=True, timeout=120, check=False).stderr
+def test_input_past_a_limit_is_refused_in_little_memory(capped_python, tmp_path):
+    def capped(*args):
+        return capped_python(*args).stderr
 
-
-def test_input_past_a_limit_is_refused_in_little_memory(tmp_path):
     main = "from aiekit.cli import main; main()"
     with (tmp_path / "huge").open("wb") as file:
         file.truncate((1 << 30) + 1)
