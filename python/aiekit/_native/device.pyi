@@ -5,6 +5,7 @@ from typing import TypedDict, type_check_only
 COL_SHIFT: int
 ROW_SHIFT: int
 MEM_TILE_ROWS: int
+LOCK_MAX: int
 QUEUE_DEPTH: int
 QUEUE_OFFSET: int
 CHANNEL_RESET: int

@@ -5,7 +5,7 @@ from itertools import islice
 
 import click
 
-_BOOLEANS = {"true": True, "1": True, "false": False, "0": False}
+from aiekit.passes.pipeline import BOOLEANS
 
 
 class LlvmCommand(click.Command):
@@ -30,12 +30,10 @@ class LlvmCommand(click.Command):
                 name, option = options[key]
                 if not option.is_flag:
                     plain += [name, *([value] if equals else islice(rest, 1))]
-                elif equals and value.lower() not in _BOOLEANS:
+                elif equals and value.lower() not in BOOLEANS:
                     raise click.UsageError(f"{name} takes true or false, not {value!r}", ctx)
                 else:
-                    plain += (
-                        [name] if _BOOLEANS[value.lower() or "true"] else option.secondary_opts[:1]
-                    )
+                    plain += [name] if BOOLEANS[value.lower()] else option.secondary_opts[:1]
         return super().parse_args(ctx, plain)
 
     def other_word(self, word: str, rest: Iterator[str], ctx: click.Context) -> list[str]:

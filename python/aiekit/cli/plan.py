@@ -3,7 +3,7 @@
 import io
 import sys
 from contextlib import AbstractContextManager, nullcontext
-from typing import BinaryIO
+from typing import BinaryIO, get_args
 
 import click
 from click.core import ParameterSource
@@ -35,7 +35,7 @@ _FOR_ONE_GATHER = ("mask", "sources", "dtype", "name", "kernel")
 @click.option("--ops", metavar="OPS", help=f"Only these of {','.join(OPS)}.")
 @click.option(
     "--effort",
-    type=click.Choice(["default", "max"]),
+    type=click.Choice(get_args(Effort)),
     default="default",
     help="max spends more steps on shorter plans and tighter bounds.",
 )

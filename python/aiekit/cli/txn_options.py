@@ -2,11 +2,12 @@
 
 import re
 from collections.abc import Callable
-from typing import TypeVar
+from typing import TypeVar, get_args
 
 import click
 
 from aiekit import hw
+from aiekit.txn.transfers import Flow
 
 _Command = TypeVar("_Command", bound=Callable[..., None])
 
@@ -45,7 +46,7 @@ def reading(command: _Command) -> _Command:
 
 flow = click.option(
     "--flow",
-    type=click.Choice(["xclbin", "elf"]),
+    type=click.Choice(get_args(Flow)),
     help="How the host runs the stream. Default: elf for a full ELF, and otherwise unknown.",
 )
 arg_bytes = click.option(

@@ -9,7 +9,7 @@ from aiekit.config.descriptors import bd_id, bd_of, descriptor_words
 from aiekit.config.design import Design
 from aiekit.config.writes import Writes, pack_word, words_to_bytes
 from aiekit.hw.register_names import register_named
-from aiekit.hw.tiles import CHANNEL_RESET, DIRECTIONS
+from aiekit.hw.tiles import CHANNEL_ENABLE, CHANNEL_RESET, DIRECTIONS
 from aiekit.ir.dialects import aie
 from aiekit.ir.dialects.aie_dma import AnyDmaBd, Channel, Dma, DmaStart, Mem, MemTileDma, ShimDma
 from aiekit.ir.nesting import children
@@ -19,8 +19,6 @@ _TILE_KINDS: dict[type[aie.TileProgram], hw.TileKind] = {
     MemTileDma: hw.MEM,
     ShimDma: hw.SHIM,
 }
-_ENABLE = 1
-"""What aie-rt writes to a channel's control register to enable it."""
 
 
 class _Program(NamedTuple):
@@ -107,7 +105,7 @@ def _start(design: Design, tile: hw.Tile, start: Channel, bd: AnyDmaBd, writes: 
         start, tile.kind.queue_fields, bd=first, repeat=start.repeat_count, token=token
     )
     writes.word(tile.address(tile.kind.queue_offsets[direction][index]), task, origin)
-    writes.word(tile.address(tile.kind.control_offsets[direction][index]), _ENABLE, origin)
+    writes.word(tile.address(tile.kind.control_offsets[direction][index]), CHANNEL_ENABLE, origin)
 
 
 def reset_channels(design: Design, writes: Writes) -> None:

@@ -13,10 +13,11 @@ from aiekit.config.inlining import host_of, location_of, writes_of
 from aiekit.config.location_map import Entry
 from aiekit.config.sequences import has_effect
 from aiekit.config.writes import WORD_BYTES, BlockWrite, MaskWrite
+from aiekit.hw.packets import MAX_PACKET_WORDS, PACKET_HEADER_WORDS
 from aiekit.ir.dense import Dense
 from aiekit.ir.dialects import aie, aiex, memref
 from aiekit.ir.dialects.aie_attributes import PacketInfo
-from aiekit.ir.dialects.reconfig import MAX_PACKET_WORDS, ControlPacket, DeviceWrite, LoadPdi
+from aiekit.ir.dialects.reconfig import ControlPacket, DeviceWrite, LoadPdi
 from aiekit.ir.nesting import children
 from aiekit.ir.op import Op
 from aiekit.ir.symbols import Symbols
@@ -24,7 +25,6 @@ from aiekit.ir.symbols import Symbols
 Output = TypeVar("Output")
 
 _MAX_PAYLOAD_BYTES = 64 << 20
-_PACKET_HEADER_WORDS = 2
 _UINT32 = 0xFFFF_FFFF
 
 
@@ -238,7 +238,7 @@ def encode_packets(sequence: aie.RuntimeSequence) -> Encoded[txn.ControlPackets]
         raise
     entries, start = [], 0
     for op, packet in zip(ops, packets, strict=True):
-        size = WORD_BYTES * (_PACKET_HEADER_WORDS + len(packet.data))
+        size = WORD_BYTES * (PACKET_HEADER_WORDS + len(packet.data))
         entries.append(Entry(start, size, "CONTROL_PACKET", op.name, op.address, op.location, op))
         start += size
     others = [op for op in children(sequence, Op) if not isinstance(op, ControlPacket)]

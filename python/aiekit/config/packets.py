@@ -6,7 +6,7 @@ from itertools import zip_longest
 from typing import NamedTuple
 
 from aiekit.config.writes import WORD_BYTES, AnyWrite, BlockWrite, MaskWrite
-from aiekit.ir.dialects.reconfig import MAX_PACKET_WORDS
+from aiekit.hw.packets import MAX_PACKET_WORDS
 from aiekit.ir.op import Op
 
 

@@ -9,7 +9,9 @@ from aiekit._native import device as _native
 QUEUE_DEPTH = _native.QUEUE_DEPTH
 CHANNEL_RESET = _native.CHANNEL_RESET
 """The mask of the reset bit in a channel's control register. Shim channels have none."""
-MAX_LOCK_VALUE = 63
+CHANNEL_ENABLE = 1
+"""What aie-rt writes to a channel's control register to enable it."""
+MAX_LOCK_VALUE = _native.LOCK_MAX
 DIRECTIONS = ("S2MM", "MM2S")
 """In the order of their numbers."""
 

@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 from aiekit.config.packets import split
 from aiekit.config.writes import WORD_BYTES
-from aiekit.ir.dialects.reconfig import MAX_PACKET_WORDS, ControlPacket
+from aiekit.hw.packets import MAX_PACKET_WORDS
+from aiekit.ir.dialects.reconfig import ControlPacket
 from aiekit.ir.editing import insert_before, remove
 from aiekit.ir.nesting import descendants
 from aiekit.ir.op import Op

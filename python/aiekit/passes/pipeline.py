@@ -19,7 +19,7 @@ from aiekit.passes.base import Pass
 _QUOTED = r"""\"[^"]*+"|'[^']*+'|\{[^{}]*+\}"""
 _TOKEN = re.compile(rf"""\s*+(?:([\w.-]++)\s*+(\(|\{{(?:{_QUOTED}|[^{{}}"'])*+\}})?|(\S))""")
 _OPTION = re.compile(rf"([^\s=]++)(?:=((?:{_QUOTED}|\S)*+))?|\S")
-_BOOLEANS = {"": True, "true": True, "1": True, "false": False, "0": False}
+BOOLEANS = {"": True, "true": True, "1": True, "false": False, "0": False}
 
 
 class PipelineError(Error):
@@ -78,9 +78,9 @@ def _option_value(what: str, text: str, type: object) -> object:
     if type is not str and re.search(r",[\w-]+=", text) and str not in typing.get_args(type):
         raise PipelineError(f"{what} is {text!r}; separate options by spaces, not by commas")
     if type is bool:
-        if text.lower() not in _BOOLEANS:
+        if text.lower() not in BOOLEANS:
             raise PipelineError(f"{what} must be true or false, not {text!r}")
-        return _BOOLEANS[text.lower()]
+        return BOOLEANS[text.lower()]
     if type is int:
         try:
             return int(text, 0)

@@ -6,6 +6,7 @@ from functools import lru_cache
 from typing import TYPE_CHECKING
 
 from aiekit import hw
+from aiekit.hw.packets import PACKET_OPERATIONS
 from aiekit.hw.registers import lock_request
 from aiekit.hw.tiles import STATUS_FIELDS
 from aiekit.txn import ops, wording
@@ -17,7 +18,6 @@ if TYPE_CHECKING:
 
 _WORDS_SHOWN = 8
 _INDENT = " " * 8
-_OPERATIONS = ("write", "read", "write and reply", "operation 3")
 
 
 def stream_lines(stream: "Stream", flow: Flow | None) -> Iterator[str]:
@@ -40,7 +40,7 @@ def packet_lines(packets: ControlPackets) -> Iterator[str]:
         route = f"id {packet.packet_id} type {packet.packet_type}  " if routed else ""
         what = _words(packet.data) if packet.data else wording.counted(packet.beats, "word")
         reply = f", reply on stream {packet.stream_id}" if packet.operation else ""
-        operation = _OPERATIONS[packet.operation]
+        operation = PACKET_OPERATIONS[packet.operation]
         yield f"{index:>6}  {route}{operation} {packet.offset:#x}: {what}{reply}"
 
 

@@ -90,6 +90,7 @@ pub fn fill(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add("COL_SHIFT", device::COL_SHIFT)?;
     module.add("ROW_SHIFT", device::ROW_SHIFT)?;
     module.add("MEM_TILE_ROWS", device::MEM_TILE_ROWS)?;
+    module.add("LOCK_MAX", dma::LOCK_MAX)?;
     module.add("QUEUE_DEPTH", dma::QUEUE_DEPTH)?;
     module.add("QUEUE_OFFSET", dma::QUEUE_OFFSET)?;
     module.add("CHANNEL_RESET", dma::control::RESET.mask())?;

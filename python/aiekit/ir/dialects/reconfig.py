@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from itertools import takewhile
 
+from aiekit.hw.packets import MAX_PACKET_WORDS
 from aiekit.ir import kinds
 from aiekit.ir.dialects.aie import Device, End, RuntimeSequence
 from aiekit.ir.dialects.aie_dma import Channel, ShimDma
@@ -13,7 +14,6 @@ from aiekit.ir.op import Op
 from aiekit.ir.symbols import Symbols
 
 EXPAND_MODE = kinds.Enum("none write32 ctrlpkt")
-MAX_PACKET_WORDS = 4
 
 OVERLAY_NAME = "ctrl_pkt_overlay"
 """The device that routes control packets. Its copies' names start the same."""
