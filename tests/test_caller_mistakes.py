@@ -125,3 +125,9 @@ def test_diff_cannot_read_stdin_twice(cli):
 def test_commas_between_pass_options_are_named(first):
     with pytest.raises(aiekit.Error, match="by spaces, not by commas"):
         driver.opt(DESIGN, [f"--aie-expand-load-pdi={first},inline-config=true"])
+
+
+@pytest.mark.parametrize("command", ["plan --batch", "opt", "txn info"])
+@pytest.mark.parametrize("name", ["absent", "."])
+def test_an_unreadable_input_is_bad_input_and_not_wrong_usage(cli, tmp_path, command, name):
+    assert cli(*command.split(), name, cwd=tmp_path).returncode == 1

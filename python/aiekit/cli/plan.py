@@ -3,7 +3,7 @@
 import io
 import sys
 from contextlib import AbstractContextManager, nullcontext
-from typing import BinaryIO, get_args
+from typing import BinaryIO, cast, get_args
 
 import click
 from click.core import ParameterSource
@@ -30,7 +30,7 @@ _FOR_ONE_GATHER = ("mask", "sources", "dtype", "name", "kernel")
     "--sources", metavar="SIZES", help="Each input's lanes (64), shape (8x8) or `scalar`."
 )
 @click.option("--dtype", metavar="TYPE", help="The element type: u8, i16, bf16, f32, ...")
-@click.option("--batch", type=click.File("rb"), help="Plan each line of a JSON Lines file.")
+@click.option("--batch", metavar="FILE", help="Plan each line of a JSON Lines file; - is stdin.")
 @click.option("--target", type=click.Choice(TARGETS), default="aie2p", show_default=True)
 @click.option("--ops", metavar="OPS", help=f"Only these of {','.join(OPS)}.")
 @click.option(
@@ -54,7 +54,7 @@ def command(
     mask: str | None,
     sources: str | None,
     dtype: str | None,
-    batch: io.BufferedIOBase | None,
+    batch: str | None,
     target: Target,
     ops: str | None,
     effort: Effort,
@@ -85,8 +85,11 @@ def command(
                 raise click.UsageError(f"--{flag} does not go with --batch")
         if emit not in (None, "json"):
             raise click.UsageError("--batch writes only JSON Lines")
-        with _opened(output) as out:
-            failures = answer_batch(batch, out, make_options(target, ops, effort), jobs)
+        # Opened here, since click would call a missing file wrong usage.
+        with click.open_file(batch, "rb") as file, _opened(output) as out:
+            # The input may be the output, and Windows does not replace a file that is open.
+            with cast("io.BufferedIOBase", file) as lines:
+                failures = answer_batch(lines, out, make_options(target, ops, effort), jobs)
         if failures:
             raise ShuffleError(failures)  # only now, so that the answers are saved
         return
