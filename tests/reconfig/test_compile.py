@@ -62,7 +62,9 @@ def test_it_says_which_pdis_are_loaded():
     ],
 )
 def test_the_flow_decides_the_fold(first, flow, chosen, plus):
-    stream = driver.compile(design(first + SIXTH_ARGUMENT), flow=flow)
+    said = []
+    stream = driver.compile(design(first + SIXTH_ARGUMENT), flow=flow, on_warning=said.append)
+    assert ("only from a full ELF" in "".join(said)) == (bool(first) and flow == "xclbin")
     assert (stream.flow, stream.ops[-1].arg_plus) == (chosen, plus)
 
 
@@ -194,3 +196,10 @@ def test_the_only_device_with_sequences_needs_no_name():
     assert bytes(driver.compile(text)) == bytes(driver.compile(text, device="host"))
     with pytest.raises(Error, match="--aie-device-name takes a, host, other"):
         driver.compile(text + device(sequence(load("a")), "other"))
+
+
+def test_the_older_name_of_a_sequence_compiles_alike():
+    text = design(load("a") + SIXTH_ARGUMENT)
+    older = text.replace("aie.runtime_sequence", "aiex.runtime_sequence")
+    assert older != text
+    assert driver.compile(older) == driver.compile(text)

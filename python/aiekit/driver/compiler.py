@@ -74,6 +74,8 @@ def compile(
             step.apply(module, session)
         loads = children(chosen, LoadPdi)
         flow = flow or ("elf" if loads else "xclbin")
+        if loads and flow == "xclbin":
+            session.warn(loads[0], "a stream that loads a PDI runs only from a full ELF (flow elf)")
         stream, entries, _ = encode_stream(chosen, configs, fold=flow == "xclbin")
         if lint:
             _report(stream.lint(flow=flow), entries, chosen, session, on_warning)
