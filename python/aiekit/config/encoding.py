@@ -1,4 +1,4 @@
-"""A runtime sequence as a TXN stream, or as control packets. Raw operands are encoded as given."""
+"""A runtime sequence as a TXN stream. Raw operands are encoded as given."""
 
 from collections.abc import Callable
 from typing import Generic, NamedTuple, TypeVar
@@ -13,11 +13,9 @@ from aiekit.config.inlining import host_of, location_of, writes_of
 from aiekit.config.location_map import Entry
 from aiekit.config.sequences import has_effect
 from aiekit.config.writes import WORD_BYTES, BlockWrite, MaskWrite
-from aiekit.hw.packets import MAX_PACKET_WORDS, PACKET_HEADER_WORDS
 from aiekit.ir.dense import Dense
 from aiekit.ir.dialects import aie, aiex, memref
-from aiekit.ir.dialects.aie_attributes import PacketInfo
-from aiekit.ir.dialects.reconfig import ControlPacket, DeviceWrite, LoadPdi
+from aiekit.ir.dialects.reconfig import DeviceWrite, LoadPdi
 from aiekit.ir.nesting import children
 from aiekit.ir.op import Op
 from aiekit.ir.symbols import Symbols
@@ -216,50 +214,3 @@ def _constants(op: aie.Spelled, described: str, *fields: str) -> list[int]:
             "static TXN binary"
         )
     return values
-
-
-def encode_packets(sequence: aie.RuntimeSequence) -> Encoded[txn.ControlPackets]:
-    """A packet is routed by the `controller_id` of its tile, in the sequence's own device."""
-    routes = {
-        hw.Tile(tile.col, tile.row): route.data
-        for tile in children(host_of(sequence), aie.Tile)
-        if isinstance(route := tile.get_attr_or_prop("controller_id"), PacketInfo)
-    }
-    ops = children(sequence, ControlPacket)
-    packets = [_packet(op, routes) for op in ops]
-    try:
-        output = txn.ControlPackets(packets)
-    except txn.EncodeError:
-        for op, packet in zip(ops, packets, strict=True):
-            try:
-                txn.ControlPackets([packet])
-            except txn.EncodeError as error:
-                raise op.error(f"cannot be encoded: {error}") from error
-        raise
-    entries, start = [], 0
-    for op, packet in zip(ops, packets, strict=True):
-        size = WORD_BYTES * (PACKET_HEADER_WORDS + len(packet.data))
-        entries.append(Entry(start, size, "CONTROL_PACKET", op.name, op.address, op.location, op))
-        start += size
-    others = [op for op in children(sequence, Op) if not isinstance(op, ControlPacket)]
-    return Encoded(output, entries, list(filter(has_effect, others)))
-
-
-def _packet(op: ControlPacket, routes: dict[hw.Tile, tuple[int, ...]]) -> txn.ControlPacket:
-    data = tuple(word & _UINT32 for word in op.data or ())
-    if len(data) > MAX_PACKET_WORDS:
-        raise op.error(
-            f"carries {len(data)} words, but a packet holds {MAX_PACKET_WORDS}; "
-            "run --aie-legalize-ctrl-packet first"
-        )
-    tile, offset = hw.Tile.split(op.address)
-    packet_type, packet_id = routes.get(tile, (0, 0))
-    return txn.ControlPacket(
-        offset,
-        data,
-        operation=op.opcode,
-        stream_id=op.stream_id,
-        packet_id=packet_id,
-        packet_type=packet_type,
-        beats=len(data) or op.length or 0,
-    )

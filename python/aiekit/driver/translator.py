@@ -8,9 +8,10 @@ from typing import Literal, Self
 from aiekit import txn
 from aiekit.config.configuration import Configurations, WriteOrder
 from aiekit.config.design import target_of
-from aiekit.config.encoding import encode_packets, encode_stream
+from aiekit.config.encoding import encode_stream
 from aiekit.config.inlining import host_of
 from aiekit.config.location_map import format_location_map
+from aiekit.config.packet_encoding import encode_packets
 from aiekit.config.sequences import missing_step, select_sequence
 from aiekit.driver.arguments import check_callback, check_choice, check_names, source_of
 from aiekit.files import StrPath, path_text
