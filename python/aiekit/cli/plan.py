@@ -86,10 +86,13 @@ def command(
         if emit not in (None, "json"):
             raise click.UsageError("--batch writes only JSON Lines")
         # Opened here, since click would call a missing file wrong usage.
-        with click.open_file(batch, "rb") as file, _opened(output) as out:
+        with (
+            click.open_file(batch, "rb") as file,
+            _opened(output) as out,
             # The input may be the output, and Windows does not replace a file that is open.
-            with cast("io.BufferedIOBase", file) as lines:
-                failures = answer_batch(lines, out, make_options(target, ops, effort), jobs)
+            cast("io.BufferedIOBase", file) as lines,
+        ):
+            failures = answer_batch(lines, out, make_options(target, ops, effort), jobs)
         if failures:
             raise ShuffleError(failures)  # only now, so that the answers are saved
         return
