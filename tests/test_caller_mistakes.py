@@ -82,6 +82,17 @@ def test_stream_arguments_are_checked(call, message):
         call()
 
 
+def test_a_file_must_be_open_in_the_right_direction(tmp_path):
+    path = tmp_path / "insts.bin"
+    for call, mode, other in ((txn.load, "wb", "rb"), (one_write().save, "rb", "wb")):
+        with path.open(mode) as file, pytest.raises(aiekit.Error, match="not open for"):
+            call(file)
+        with path.open(other) as file:
+            pass
+        with pytest.raises(aiekit.Error, match="not open for"):
+            call(file)
+
+
 def test_ops_compare_by_value():
     ops = one_write().ops
     assert ops == one_write().ops == [txn.ops.Write32(0x21F000, 1)]

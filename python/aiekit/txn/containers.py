@@ -3,7 +3,7 @@
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass
-from io import TextIOBase
+from io import IOBase, TextIOBase
 from pathlib import Path
 from typing import BinaryIO
 
@@ -127,6 +127,8 @@ def read_bytes(source: Source) -> tuple[str, bytes]:
         if isinstance(source, TextIOBase) or not hasattr(source, "read"):
             raise Error(f"expected a path, bytes or a binary file, not {type(source).__name__}")
         name = printable(getattr(source, "name", "<file>"))
+        if isinstance(source, IOBase) and (source.closed or not source.readable()):
+            raise Error(f"{name} is not open for reading")
         return name, _read_within_limit(name, source, 0)
     name = printable(os.fspath(source))
     try:

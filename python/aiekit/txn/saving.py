@@ -20,6 +20,8 @@ def save(words: NDArray[np.uint32], target: Target, *, hex: bool) -> None:
     if not isinstance(target, str | os.PathLike):
         if isinstance(target, io.TextIOBase) or not hasattr(target, "write"):
             raise Error(f"expected a path or a binary file, not {type(target).__name__}")
+        if isinstance(target, io.IOBase) and (target.closed or not target.writable()):
+            raise Error("the file is not open for writing")
         _write(words, target, hex=hex)
         return
     with replacing(target) as file:
