@@ -1,6 +1,6 @@
 """The shuffle planner beside upstream's recorded results and the Python reference.
 
-    AIEKIT_CORPUS=... python benches/shuffle.py [quality] [variants] [instructions] [limits]
+    AIEKIT_CORPUS=... python benches/shuffle.py [limits] [quality] [variants] [instructions]
 
 With no argument all four parts run. `instructions` needs valgrind.
 """
@@ -14,7 +14,7 @@ import tempfile
 import time
 import timeit
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -22,6 +22,7 @@ import numpy as np
 
 import aiekit
 from aiekit import reference
+from measure import cpu_seconds, process_usage
 
 # callgrind's count for upstream on every 15th gather, from the corpus's README.
 UPSTREAM_INSTRUCTIONS = 44_005_111_323
@@ -34,11 +35,11 @@ def corpus() -> list[Line]:
     return [json.loads(line) for line in path.read_text().splitlines()]
 
 
-def timed(
-    work: Callable[[], Any], clock: Callable[[], float] = time.process_time
-) -> tuple[Any, float]:
-    start = clock()
-    return work(), clock() - start
+def plan_all(gathers: list[aiekit.Gather], **options: Any) -> tuple[list[aiekit.Plan], float]:
+    """The plans, and the CPU milliseconds for each."""
+    plans: list[aiekit.Plan] = []
+    seconds = cpu_seconds(lambda: plans.extend(aiekit.plan_many(gathers, **options)))
+    return plans, 1000 * seconds / len(plans)
 
 
 def upstream_cost(line: Line) -> int:
@@ -57,10 +58,10 @@ def quality() -> None:
     print("|---" + "|--:" * 9 + "|")
     for family, lines in families.items():
         gathers = [aiekit.Gather.from_json(line) for line in lines]
-        plans, seconds = timed(lambda gathers=gathers: aiekit.plan_many(gathers, jobs=1))
+        plans, milliseconds = plan_all(gathers, jobs=1)
         # The reference only tries single instructions here: a second takes it seconds a gather.
         sample = gathers[::10]
-        _, plain = timed(lambda sample=sample: [reference.shortest_cost(g, 1) for g in sample])
+        plain = cpu_seconds(lambda sample=sample: [reference.shortest_cost(g, 1) for g in sample])
         both = [plan.cost for plan, line in zip(plans, lines, strict=True) if line["upstream"]]
         cells = [
             family,
@@ -71,7 +72,7 @@ def quality() -> None:
             sum(plan.cost for plan in plans),
             f"{sum(plan.optimal for plan in plans) / len(plans):.0%}",
             f"{sum(line['upstream_us'] for line in lines) / len(lines) / 1000:.0f}",
-            f"{1000 * seconds / len(lines):.2f}",
+            f"{milliseconds:.2f}",
             f"{1000 * plain / len(sample):.0f}",
         ]
         print("|", " | ".join(map(str, cells)), "|")
@@ -89,11 +90,11 @@ def variants() -> None:
         {"ops": "shuffle,splat"},
     ]
     for options in choices:
-        plans, seconds = timed(lambda options=options: aiekit.plan_many(gathers, **options))
+        plans, milliseconds = plan_all(gathers, jobs=1, **options)
         both = sum(plan.cost for plan, line in zip(plans, lines, strict=True) if line["upstream"])
         name = " ".join(f"`--{key} {value}`" for key, value in options.items()) or "default"
         total, proved = sum(plan.cost for plan in plans), sum(plan.optimal for plan in plans)
-        print(f"| {name} | {total} | {both} | {proved} | {1000 * seconds / len(plans):.2f} |")
+        print(f"| {name} | {total} | {both} | {proved} | {milliseconds:.2f} |")
 
 
 def write_batch(folder: str, lines: Iterable[Line]) -> str:
@@ -117,20 +118,17 @@ def instructions() -> None:
     print(f"100 gathers: {spent / 1e6:.0f} million instructions, {ratio:.0f}x fewer than upstream")
 
 
-def distinct_lines(count: int) -> list[Line]:
-    """The corpus many times over, with one more unused source each time so that none repeats."""
+def distinct_lines(rounds: int) -> Iterable[Line]:
+    """The corpus many times over, with another unused source each time so that none repeats."""
     lines = corpus()
-    return [
-        {**line, "sources": [*line["sources"], {"lanes": 1 + index // len(lines), "splat": False}]}
-        for index in range(count)
-        for line in [lines[index % len(lines)]]
-    ]
+    for lanes in range(1, rounds + 1):
+        yield from ({**line, "sources": [*line["sources"], {"lanes": lanes}]} for line in lines)
 
 
 def wall_seconds(command: list[str]) -> float:
-    return timed(
-        lambda: subprocess.run(command, stdout=subprocess.DEVNULL, check=True), time.perf_counter
-    )[1]
+    start = time.perf_counter()
+    subprocess.run(command, stdout=subprocess.DEVNULL, check=True)
+    return time.perf_counter() - start
 
 
 def best_ratio(first: list[str], second: list[str], repeats: int) -> float:
@@ -149,22 +147,14 @@ def limits() -> None:
     ratio = best_ratio(one, [sys.executable, "-c", "import numpy"], 20)
     print(f"one command: {ratio:.2f}x importing NumPy")
     with tempfile.TemporaryDirectory() as folder:
-        batch = [*AIEKIT, "plan", "--batch", write_batch(folder, distinct_lines(15_000))]
+        batch = [*AIEKIT, "plan", "--batch", write_batch(folder, distinct_lines(10))]
         ratio = best_ratio([*batch, "--jobs", "1"], [*batch, "--jobs", "2"], 3)
         print(f"15,000 gathers on two threads: {ratio:.2f}x one")
-        # A child's peak counts its parent's size at the fork, so a small process starts it.
-        peak = (
-            "import resource as r, subprocess as s, sys; s.run(sys.argv[1:], stdout=s.DEVNULL);"
-            "print(r.getrusage(r.RUSAGE_CHILDREN).ru_maxrss)"
-        )
-        kilobytes = subprocess.run(
-            [sys.executable, "-c", peak, *batch], capture_output=True, check=True
-        ).stdout
-        print(f"15,000 gathers: {int(kilobytes) / 1024:.0f} MB at the peak")
+        print(f"15,000 gathers: {process_usage(*batch).megabytes:.0f} MB at the peak")
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (quality, variants, instructions, limits)}
+    parts = {part.__name__: part for part in (limits, quality, variants, instructions)}
     for name in sys.argv[1:] or parts:
         parts[name]()
         print()

@@ -111,3 +111,8 @@ def test_three_instructions_that_start_with_a_select_are_not_ruled_out():
     lanes = np.roll(chosen.reshape(8, 8).T.ravel(), 5)
     plan = planned(lanes, "u8", sources=[64, 64], effort="max")
     assert plan.lower_bound == 3
+
+
+def test_a_transpose_with_no_side_a_power_of_two_is_unzips_after_an_odd_stride():
+    stride_3, unzip = 2 + 2 * 3 + 1, 2
+    assert planned(transposed(24, 6), "i32").cost <= 9 * (stride_3 + unzip)

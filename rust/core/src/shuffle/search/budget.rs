@@ -42,7 +42,7 @@ impl Budget {
             path_steps: 60_000,
             tree_steps: 100_000,
             polish_steps: 30_000,
-            retry_steps: 600_000,
+            retry_steps: 1_200_000,
             variants: 32,
             ..default
         };

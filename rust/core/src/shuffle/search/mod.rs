@@ -24,6 +24,7 @@ mod stream;
 mod task;
 mod tree;
 mod want;
+mod zips;
 
 use super::{Answer, Gather, Op, Options, simulate};
 

@@ -80,6 +80,16 @@ impl<'a> Retries<'a> {
             let bound = Prices::INSTRUCTIONS.of(self.frontier.least_total() - 1, 0);
             self.attempt(None, self.only(Moves::of(one)), bound);
         }
+        if let Some(seed) = seeds::splats(self.task, &self.assembly.wants) {
+            let modes = self.tactics.repertoire.moves;
+            for modes in modes.transposes().chain(modes.iter().map(Moves::of)) {
+                // Some of the splats will stay unused, and be dropped.
+                let splats = seed.instrs.len() - self.task.inputs.len();
+                let bound =
+                    Prices::INSTRUCTIONS.of(self.frontier.least_total() - 1 + splats / 2, 0);
+                self.attempt(Some(&seed), self.only(modes), bound);
+            }
+        }
         if self.comes_close() {
             self.try_variants();
         }

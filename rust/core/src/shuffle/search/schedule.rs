@@ -131,12 +131,12 @@ impl Schedule<'_> {
     fn try_whole_networks(&mut self, assembly: &mut Assembly) {
         let tactics = self.lighter_tactics(assembly);
         if let Some(streams) = find_streams(&assembly.wants, self.task.grain) {
-            self.frontier.offer_any(assembly.by_streams(&streams, Tactics { beam: 1, ..tactics }));
+            self.frontier.offer_any(assembly.by_streams(&streams, Tactics { beam: 2, ..tactics }));
         }
         let is_scattered = |want: &&Want| {
             2 * count_distances(want) > want.len() && want.registers().count_ones() > 1
         };
-        if self.frontier.drafts.is_empty()
+        if self.frontier.least_cost() > 8 * self.count
             && self.count > 1
             && self.task.allows(Op::Select)
             && 2 * assembly.wants.iter().filter(is_scattered).count() > self.count

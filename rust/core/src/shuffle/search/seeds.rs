@@ -120,3 +120,23 @@ pub fn first_moves(task: &Task, moves: Moves) -> Vec<Partial> {
     }
     seeds
 }
+
+/// If the results hold only a few labels, splats of those that they repeat. A tree search would
+/// count such a splat once for each use.
+pub fn splats(task: &Task, wants: &[Want]) -> Option<Partial> {
+    const FEW: u32 = 8;
+    let bytes: u32 = vectors(task).map(|input| task.inputs[input].wanted.count_ones()).sum();
+    if !task.can_splat || bytes > FEW * task.elem_bytes as u32 {
+        return None;
+    }
+    let mut labels: Vec<Address> =
+        wants.iter().flat_map(Want::entries).map(|(_, address)| address).collect();
+    labels.sort_unstable();
+    let mut seed = Partial::empty(task);
+    for uses in
+        labels.chunk_by(Address::eq).filter(|uses| uses.len() > 1 && !task.is_scalar(uses[0]))
+    {
+        seed.push(Instr { kind: Kind::Splat(uses[0]), ..Instr::INPUT });
+    }
+    seed.unless_empty(task)
+}

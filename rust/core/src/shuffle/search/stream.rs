@@ -1,7 +1,8 @@
 //! Transposes with one side that is not a power of two, such as RGB to planes and back.
 //!
 //! Unzipping a stream of N lanes takes lane `2p mod (N - 1)` to lane `p`, whatever N is. So `k`
-//! unzips transpose a matrix with `2^k` rows, and `k` zips one with `2^k` columns.
+//! unzips transpose a matrix with `2^k` rows, and `k` zips one with `2^k` columns. If neither side
+//! is a power of two, unzips still take out its factors of two, and leave a small odd stride.
 
 use super::want::{ANY, Address, Want};
 use crate::hw::modes::REGISTER_BYTES;
@@ -41,22 +42,27 @@ pub fn find_streams(results: &[Want], grain: usize) -> Option<Vec<Stream>> {
     let mut sizes = vec![1, 2, parts.len()];
     sizes.retain(|&size| (1..=parts.len()).contains(&size));
     sizes.dedup();
-    let streams_of = |size: usize| {
+    let streams_of = |size: usize, stride: usize| {
         let stream = |parts: &[(u64, Vec<usize>)]| {
             let mut members: Vec<usize> =
                 parts.iter().flat_map(|(_, members)| members).copied().collect();
             members.sort_unstable();
-            unwind(results, members, grain)
+            unwind(results, members, grain, stride)
         };
         parts.chunks(size).map(stream).collect::<Option<Vec<_>>>()
     };
-    sizes
-        .into_iter()
-        .filter_map(streams_of)
-        .min_by_key(|streams| streams.iter().map(Stream::cost).sum::<usize>())
+    let cheapest = |stride: usize| {
+        sizes
+            .iter()
+            .filter_map(|&size| streams_of(size, stride))
+            .min_by_key(|streams| streams.iter().map(Stream::cost).sum::<usize>())
+    };
+    cheapest(1).or_else(|| {
+        [3, 5, 7].into_iter().filter(|_| results.len() > 1).find_map(|stride| streams_of(1, stride))
+    })
 }
 
-fn unwind(results: &[Want], members: Vec<usize>, grain: usize) -> Option<Stream> {
+fn unwind(results: &[Want], members: Vec<usize>, grain: usize, stride: usize) -> Option<Stream> {
     let mut lanes: Vec<Address> = members
         .iter()
         .flat_map(|&index| results[index].at.iter().step_by(grain))
@@ -66,10 +72,14 @@ fn unwind(results: &[Want], members: Vec<usize>, grain: usize) -> Option<Stream>
     let used = lanes.iter().rposition(|&address| address != ANY)? + 1;
     let mut best: Option<(usize, bool, usize)> = None;
     for length in [used.next_multiple_of(2), padded].into_iter().filter(|&length| length > 2) {
-        for zips in [false, true] {
+        for zips in [false, true].into_iter().filter(|&zips| !zips || stride == 1) {
             let most = best.map_or(length.ilog2() as usize, |(rounds, ..)| rounds - 1);
             let ordered = |&rounds: &usize| {
-                is_nearly_in_order(before(&lanes[..length], zips, rounds), grain, members.len())
+                is_nearly_in_order(
+                    before(&lanes[..length], zips, rounds),
+                    grain * stride,
+                    2 * members.len() + stride,
+                )
             };
             best = (1..=most).find(ordered).map(|rounds| (rounds, zips, length)).or(best);
         }
@@ -99,20 +109,20 @@ fn before(lanes: &[Address], zips: bool, rounds: usize) -> impl Iterator<Item = 
     places.take(last).chain([last]).map(|place| lanes[place])
 }
 
-/// Whether the stream is a few runs of consecutive lanes, as short sources laid end to end are.
+/// Whether the stream is a few runs of addresses `step` apart.
 fn is_nearly_in_order(
     lanes: impl Iterator<Item = Address>,
-    grain: usize,
-    registers: usize,
+    step: usize,
+    most_breaks: usize,
 ) -> bool {
     let offsets = lanes
         .enumerate()
         .filter(|&(_, address)| address != ANY)
-        .map(|(lane, address)| i32::from(address) - (lane * grain) as i32);
+        .map(|(lane, address)| i32::from(address) - (lane * step) as i32);
     let (mut previous, mut breaks) = (None, 0);
     for (seen, offset) in offsets.enumerate() {
         breaks += usize::from(previous.replace(offset).is_some_and(|previous| previous != offset));
-        if breaks > (2 * registers + 1).min(1 + seen / 2) {
+        if breaks > most_breaks.min(1 + seen / 2) {
             return false;
         }
     }

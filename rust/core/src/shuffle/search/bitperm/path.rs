@@ -219,6 +219,8 @@ impl<'a> Pathfinder<'a> {
                 (distance, Path { finish, top, stages: Vec::new(), cost, moves })
             }));
         }
+        // A shift that moves no result is the plain start again.
+        starts.retain(|(_, start)| start.finish == Finish::Nothing || start.cost > 0);
         starts
     }
 
