@@ -19,7 +19,7 @@ use super::task::Task;
 use super::tree::Breadth;
 use super::want::Want;
 use super::{bitperm, seeds};
-use crate::shuffle::Op;
+use crate::shuffle::{Effort, Op, Options};
 
 struct Schedule<'t> {
     task: &'t Task,
@@ -35,6 +35,13 @@ pub fn run(task: &Task) -> (Vec<Draft>, usize) {
     let count = task.needs_own_register.iter().filter(|&&own| own).count().max(1);
     let mut schedule =
         Schedule { task, budget, frontier: Frontier::new(bounds.by_counting()), count };
+    if task.options.effort == Effort::Max {
+        // A wider search can be unluckier, so the default's plans are kept as well.
+        schedule.budget = Budget::of(Options { effort: Effort::Default, ..task.options });
+        schedule.search();
+        schedule.budget = budget;
+        schedule.try_every_first_move();
+    }
     schedule.search();
     let Frontier { drafts, mut lower_bound } = schedule.frontier;
     if let Some(shortest) = drafts.first().filter(|shortest| shortest.cost > lower_bound) {
@@ -47,11 +54,25 @@ impl Schedule<'_> {
     fn search(&mut self) {
         let task = self.task;
         let (partials, groups) = bitperm::plan(task, self.budget.path_steps);
-        let (regular_part, is_one_group) = (self.offer_complete(partials), groups == 1);
+        let is_complete = |partial: &Partial| {
+            partial
+                .results
+                .iter()
+                .zip(&task.results)
+                .all(|(id, want)| id.is_some() || want.lanes == 0)
+        };
+        let (is_regular, is_one_group) = (partials.first().is_some_and(is_complete), groups == 1);
+        let mut regular_part = None;
+        for partial in partials {
+            if is_regular {
+                self.frontier.offer(Draft::new(task, &partial.instrs, &partial.results));
+            } else {
+                regular_part = regular_part.or(partial.unless_empty(task));
+            }
+        }
         if self.frontier.least_cost() == 0 {
             return;
         }
-        let is_regular = !self.frontier.drafts.is_empty();
         let mut assembly = Assembly::new(task, task.grain);
         if !is_regular {
             self.try_whole_networks(&mut assembly);
@@ -112,22 +133,6 @@ impl Schedule<'_> {
         self.frontier.bound(Prices::INSTRUCTIONS)
     }
 
-    /// Returns a start if only some of the results are regular.
-    fn offer_complete(&mut self, partials: Vec<Partial>) -> Option<Partial> {
-        for partial in partials {
-            if partial
-                .results
-                .iter()
-                .zip(&self.task.results)
-                .any(|(id, want)| id.is_none() && want.lanes != 0)
-            {
-                return partial.unless_empty(self.task);
-            }
-            self.frontier.offer(Draft::new(self.task, &partial.instrs, &partial.results));
-        }
-        None
-    }
-
     fn try_whole_networks(&mut self, assembly: &mut Assembly) {
         let tactics = self.lighter_tactics(assembly);
         if let Some(streams) = find_streams(&assembly.wants, self.task.grain) {
@@ -176,6 +181,32 @@ impl Schedule<'_> {
         {
             self.frontier
                 .offer_any(assembly.by_sources(self.lighter_tactics(assembly), self.bound()));
+        }
+    }
+
+    /// One more register to draw on changes every choice of a chain, so this samples many.
+    fn try_every_first_move(&mut self) {
+        if self.count > 4
+            || !self.task.allows(Op::Select)
+            || self.frontier.least_cost() <= self.frontier.lower_bound + 2
+        {
+            return;
+        }
+        let mut assembly = Assembly::new(self.task, self.task.grain);
+        let tactics =
+            Tactics { beam: 16, depth: 2, depth_for_copies: 2, ..self.lighter_tactics(&assembly) };
+        for seed in seeds::first_moves(self.task, tactics.repertoire.moves) {
+            let near = Prices::INSTRUCTIONS.of(self.frontier.least_cost() + 3, 0);
+            if let Some(draft) = assembly.in_turn(Some(&seed), tactics, near) {
+                self.frontier.offer_any(polish(
+                    self.task,
+                    &draft,
+                    Prices::INSTRUCTIONS,
+                    2,
+                    &mut 4000,
+                ));
+                self.frontier.offer(draft);
+            }
         }
     }
 
