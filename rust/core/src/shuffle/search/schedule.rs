@@ -155,13 +155,19 @@ impl Schedule<'_> {
         if self.frontier.is_shortest() {
             return;
         }
-        let has_good_plan =
-            !self.frontier.drafts.is_empty() && self.count > if is_regular { 1 } else { 4 };
+        let has_good_plan = self.frontier.least_cost() <= 8 * self.count
+            && self.count > if is_regular { 1 } else { 4 };
         let tactics = match has_good_plan && !self.budget.thorough {
             true => Tactics { beam: 1, ..self.lighter_tactics(assembly) },
             false => self.tactics(assembly),
         };
         self.frontier.offer_any(assembly.in_turn(None, tactics, self.bound()));
+        // When each lane has a source of its own, trees of zips share more than chains do.
+        if self.count > 16 && self.frontier.least_cost() > 12 * self.count {
+            let repertoire = tactics.repertoire.with_only(tactics.repertoire.moves.only_modes());
+            let zips = Tactics { repertoire, splits: 0, ..tactics };
+            self.frontier.offer_any(assembly.in_turn(None, zips, u32::MAX));
+        }
     }
 
     fn try_seed(&mut self, seed: Option<Partial>) {
