@@ -5,6 +5,7 @@ import json
 import os
 import re
 import sys
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import BinaryIO
@@ -12,8 +13,10 @@ from typing import BinaryIO
 from aiekit._native.shuffle import MAX_LINE_BYTES, Options
 from aiekit.shuffle.planner import start_batch
 
-# A few hundred gathers: enough to keep every core busy, and few enough to show progress.
-_BLOCK_BYTES = 1 << 18
+# Cores idle at the end of each block, so blocks grow until one takes long enough to show progress.
+_BLOCK_BYTES = 1 << 16
+_MAX_BLOCK_BYTES = 1 << 22
+_BLOCK_SECONDS = 0.4
 # Only a failure ends in a text field. Its `id` is the user's, and may be too deep to parse here.
 _ERROR = re.compile(rb'"error":("(?:[^"\\]|\\.)*+")}$', re.MULTILINE)
 
@@ -46,7 +49,8 @@ def _for_terminal(answers: bytes) -> bytes:
 
 def _whole_lines(stream: io.BufferedIOBase) -> Iterator[bytes]:
     """Takes what has arrived without waiting for more, so a pipe gets each answer at once."""
-    while block := stream.read1(_BLOCK_BYTES):
+    size = _BLOCK_BYTES
+    while block := stream.read1(size):
         if not block.endswith(b"\n"):
             rest = stream.readline(MAX_LINE_BYTES + 1)
             block += rest
@@ -55,7 +59,10 @@ def _whole_lines(stream: io.BufferedIOBase) -> Iterator[bytes]:
                 block += b"..."
                 while rest and not rest.endswith(b"\n"):
                     rest = stream.readline(_BLOCK_BYTES)
+        start = time.monotonic()
         yield block
+        if time.monotonic() - start < _BLOCK_SECONDS:
+            size = min(2 * size, _MAX_BLOCK_BYTES)
 
 
 @contextmanager

@@ -1,5 +1,6 @@
 //! `aiekit._native.shuffle`.
 
+use std::io::Write;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{RecvTimeoutError, channel};
 use std::time::Duration;
@@ -209,7 +210,10 @@ impl Batch {
     }
 
     fn plan_lines<'py>(&mut self, py: Python<'py>, text: &[u8]) -> PyResult<Bound<'py, PyBytes>> {
-        Ok(PyBytes::new(py, interruptible(py, |stop| self.0.plan_lines(text, stop))?.as_bytes()))
+        let lines = interruptible(py, |stop| self.0.plan_lines(text, stop))?;
+        PyBytes::new_with(py, lines.iter().map(String::len).sum(), |mut room| {
+            Ok(lines.iter().try_for_each(|line| room.write_all(line.as_bytes()))?)
+        })
     }
 
     #[getter]

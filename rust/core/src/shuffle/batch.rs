@@ -1,10 +1,10 @@
 //! Planning many gathers on all cores, each distinct one once.
 
-use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use rayon::prelude::*;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::json::{format_answer, format_failure, parse_line};
 use super::{Answer, Error, Gather, Options, candidates};
@@ -16,7 +16,7 @@ const CACHE_BYTES: usize = 64 << 20;
 pub struct Batch {
     options: Options,
     threads: rayon::ThreadPool,
-    cache: HashMap<Gather, Arc<Answer>>,
+    cache: FxHashMap<Gather, Arc<Answer>>,
     cached_bytes: usize,
     lines_read: usize,
     failures: usize,
@@ -32,7 +32,7 @@ impl Batch {
         Ok(Batch {
             options,
             threads,
-            cache: HashMap::new(),
+            cache: FxHashMap::default(),
             cached_bytes: 0,
             lines_read: 0,
             failures: 0,
@@ -45,32 +45,33 @@ impl Batch {
             self.cache.clear();
             self.cached_bytes = 0;
         }
-        let mut seen = HashSet::new();
+        let mut seen = FxHashSet::default();
         let new: Vec<&Gather> = gathers
             .iter()
             .copied()
             .filter(|&gather| !self.cache.contains_key(gather) && seen.insert(gather))
             .collect();
         let options = self.options;
-        let answers: Vec<Answer> = self.threads.install(|| {
+        let entry = |gather: &Gather| (gather.clone(), Arc::new(candidates(gather, options)));
+        let entries: Vec<_> = self.threads.install(|| {
             // Gathers differ a thousandfold in cost, so each is a task of its own.
             new.par_iter()
                 .with_max_len(1)
-                .map(|gather| (!stop.load(Ordering::Relaxed)).then(|| candidates(gather, options)))
+                .map(|gather| (!stop.load(Ordering::Relaxed)).then(|| entry(gather)))
                 .collect::<Option<_>>()
         })?;
-        for (gather, answer) in new.into_iter().zip(answers) {
+        for (gather, answer) in entries {
             let plans: usize = answer.plans.iter().map(|plan| size_of_val(&plan.nodes[..])).sum();
             self.cached_bytes +=
                 size_of::<(Gather, Answer)>() + size_of_val(gather.target()) + plans;
-            self.cache.insert(gather.clone(), Arc::new(answer));
+            self.cache.insert(gather, answer);
         }
         Some(gathers.iter().map(|&gather| self.cache[gather].clone()).collect())
     }
 
     /// Answers the next whole lines of a JSON Lines file, in order. A bad line is answered with
     /// its error, and a blank one is skipped.
-    pub fn plan_lines(&mut self, text: &[u8], stop: &AtomicBool) -> Option<String> {
+    pub fn plan_lines(&mut self, text: &[u8], stop: &AtomicBool) -> Option<Vec<String>> {
         let lines: Vec<(usize, &[u8])> = text
             .split_inclusive(|&byte| byte == b'\n')
             .map(|line| {
@@ -94,9 +95,7 @@ impl Batch {
                 Err(error) => format_failure(*id, *number, error) + "\n",
             }
         };
-        let answers: Vec<String> =
-            self.threads.install(|| parsed.par_iter().zip(&lines).map(answer).collect());
-        Some(answers.concat())
+        Some(self.threads.install(|| parsed.par_iter().zip(&lines).map(answer).collect()))
     }
 
     /// How many lines have been answered with an error.
