@@ -9,6 +9,7 @@ import sys
 import pytest
 
 import aiekit
+from aiekit.cli.batch import _whole_lines
 
 COMMAND = [sys.executable, "-m", "aiekit", "plan", "--batch"]
 posix_only = pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals or a pty")
@@ -177,3 +178,12 @@ def test_an_id_stays_text_on_a_terminal(tmp_path):
     shown, _ = on_terminal(tmp_path / "one", "stdout")
     assert shown.decode().strip().isprintable()
     assert json.loads(shown)["id"] == hostile
+
+
+def test_a_file_is_planned_in_blocks_large_enough_to_share_among_cores(tmp_path):
+    text = (b"x" * 999 + b"\n") * 300 + b"no newline"
+    (tmp_path / "lines").write_bytes(text)
+    with (tmp_path / "lines").open("rb") as stream:
+        blocks = list(_whole_lines(stream))
+    assert b"".join(blocks) == text
+    assert all(block.endswith(b"\n") and len(block) > 60_000 for block in blocks[:-2])

@@ -49,20 +49,22 @@ def _for_terminal(answers: bytes) -> bytes:
 
 def _whole_lines(stream: io.BufferedIOBase) -> Iterator[bytes]:
     """Takes what has arrived without waiting for more, so a pipe gets each answer at once."""
-    size = _BLOCK_BYTES
+    # No `readline`: it would fill the stream's small buffer, and `read1` then gives only that.
+    size, pending = _BLOCK_BYTES, bytearray()
     while block := stream.read1(size):
-        if not block.endswith(b"\n"):
-            rest = stream.readline(MAX_LINE_BYTES + 1)
-            block += rest
-            if len(rest) > MAX_LINE_BYTES and not rest.endswith(b"\n"):
-                # The planner refuses a line this long, so dots can stand for the rest of it.
-                block += b"..."
-                while rest and not rest.endswith(b"\n"):
-                    rest = stream.readline(_BLOCK_BYTES)
-        start = time.monotonic()
-        yield block
-        if time.monotonic() - start < _BLOCK_SECONDS:
-            size = min(2 * size, _MAX_BLOCK_BYTES)
+        lines, newline, rest = block.rpartition(b"\n")
+        if newline:
+            start = time.monotonic()
+            yield b"".join([pending, lines, newline])
+            if time.monotonic() - start < _BLOCK_SECONDS:
+                size = min(2 * size, _MAX_BLOCK_BYTES)
+            pending.clear()
+        pending += rest
+        if len(pending) > MAX_LINE_BYTES:
+            # The planner refuses a line this long, so dots can stand for the rest of it.
+            pending[MAX_LINE_BYTES:] = b"..."
+    if pending:
+        yield bytes(pending)
 
 
 @contextmanager
