@@ -2,7 +2,7 @@
 
 use super::benes::Columns;
 use super::draft::Draft;
-use super::instr::{Id, Instr, Kind, Partial};
+use super::instr::{Id, Instr, Kind, Partial, moves_in};
 use super::moves::{Move, Moves};
 use super::pool::Pool;
 use super::register::{Tactics, Workshop};
@@ -60,7 +60,7 @@ impl<'t> Assembly<'t> {
     }
 
     fn cost(&self) -> usize {
-        self.pool.len() - self.task.inputs.len() + self.task.scalars.count_ones() as usize
+        self.pool.len() - self.task.inputs.len() + self.task.scalar_count()
     }
 
     /// Plans the results one after another, and gives up once the score must reach `bound`.
@@ -77,8 +77,7 @@ impl<'t> Assembly<'t> {
             start.instrs[self.task.inputs.len()..]
                 .iter()
                 .for_each(|&instr| _ = self.pool.append(instr));
-            self.loaded =
-                start.instrs.iter().fold(self.loaded, |moves, instr| moves.or(instr.kind.moves()));
+            self.loaded = moves_in(&start.instrs);
             self.pool.given = self.pool.len();
             results.clone_from(&start.results);
         }
@@ -175,14 +174,10 @@ impl<'t> Assembly<'t> {
             moved.push(self.make(layer, tactics, room)?);
         }
         let join = |parts: &Vec<(usize, u64)>| {
-            let mut pieces = parts
-                .iter()
-                .map(|&(layer, lanes)| (moved[layer], whole_lanes(lanes, self.pool.grain)))
-                .collect::<Vec<_>>()
-                .into_iter();
-            let (first, _) = pieces.next()?;
-            Some(pieces.fold(first, |lhs, (rhs, mask)| {
-                self.pool.add(Instr { kind: Kind::Select(mask), lhs, rhs })
+            let (&(first, _), rest) = parts.split_first()?;
+            Some(rest.iter().fold(moved[first], |lhs, &(layer, lanes)| {
+                let kind = Kind::Select(whole_lanes(lanes, self.pool.grain));
+                self.pool.add(Instr { kind, lhs, rhs: moved[layer] })
             }))
         };
         let results: Vec<_> = parts.iter().map(join).collect();
@@ -221,9 +216,7 @@ impl<'t> Assembly<'t> {
                 id
             }
         };
-        self.loaded = self.pool.instrs[start..]
-            .iter()
-            .fold(self.loaded, |moves, instr| moves.or(instr.kind.moves()));
+        self.loaded = self.loaded.or(moves_in(&self.pool.instrs[start..]));
         Some(id)
     }
 

@@ -29,7 +29,7 @@ impl<'t> Bounds<'t> {
             .filter(|&(_, &own)| own)
             .map(|(want, _)| want)
             .collect();
-        Bounds { task, distinct, scalars: task.scalars.count_ones() as usize }
+        Bounds { task, distinct, scalars: task.scalar_count() }
     }
 
     /// The bound that takes no search.

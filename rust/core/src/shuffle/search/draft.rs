@@ -1,6 +1,6 @@
 //! A whole plan in the searches' terms, and its translation into a [`Plan`].
 
-use super::instr::{Id, Instr, Kind};
+use super::instr::{Id, Instr, Kind, moves_in};
 use super::masks::{Mask, share_masks};
 use super::moves::{Moves, TABLES};
 use super::recipe::Prices;
@@ -34,8 +34,8 @@ impl Draft {
             .map(|result| Some(keep((*result)?, instrs, &mut numbers, &mut kept)))
             .collect();
         let mut draft = Draft {
-            cost: kept.len() - inputs + task.scalars.count_ones() as usize,
-            moves: kept.iter().fold(Moves::default(), |moves, instr| moves.or(instr.kind.moves())),
+            cost: kept.len() - inputs + task.scalar_count(),
+            moves: moves_in(&kept),
             instrs: kept,
             results,
             masks: Vec::new(),

@@ -98,6 +98,11 @@ impl Partial {
     }
 }
 
+/// The moves that these instructions use.
+pub fn moves_in<'a>(instrs: impl IntoIterator<Item = &'a Instr>) -> Moves {
+    instrs.into_iter().fold(Moves::default(), |moves, instr| moves.or(instr.kind.moves()))
+}
+
 /// The widest lanes that the task and all these instructions keep whole.
 pub fn common_grain(task: &Task, instrs: &[Instr]) -> usize {
     instrs.iter().map(|instr| instr.kind.grain(task.elem_bytes)).fold(task.grain, usize::min)

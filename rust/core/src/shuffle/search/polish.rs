@@ -2,8 +2,7 @@
 //! among all the registers that the rest of the plan makes anyway.
 
 use super::draft::Draft;
-use super::instr::{Id, Instr, Kind, common_grain};
-use super::moves::Moves;
+use super::instr::{Id, Instr, Kind, common_grain, moves_in};
 use super::pool::Pool;
 use super::recipe::{Prices, Sketchpad};
 use super::step::{Repertoire, one_step};
@@ -126,8 +125,7 @@ impl<'a> Polisher<'a> {
         let (mut window, mut outermost) = (vec![id], 0);
         for depth in 1..=self.depth + 1 {
             let kept = instrs.iter().enumerate().filter(|(other, _)| !window.contains(other));
-            let loaded =
-                kept.fold(Moves::default(), |moves, (_, instr)| moves.or(instr.kind.moves()));
+            let loaded = moves_in(kept.map(|(_, instr)| instr));
             let selects = window
                 .iter()
                 .filter(|&&other| matches!(instrs[other].kind, Kind::Select(_)))

@@ -13,6 +13,7 @@ use super::step::Repertoire;
 use super::tree::{Breadth, Tree};
 use super::want::{POSITION_BITS, WITH_BIT, Want, bits, position_of, register_of, whole_lanes};
 use crate::hw::modes::REGISTER_BYTES;
+use crate::shuffle::MAX_REGISTERS;
 
 /// Which searches run on a register, and how far.
 #[derive(Clone, Copy)]
@@ -40,9 +41,9 @@ pub struct Workshop {
 
 /// How many different shifts would deliver all lanes of the want.
 pub fn count_distances(want: &Want) -> usize {
-    let (mut distances, mut count) = ([0u64; REGISTER_BYTES], 0);
+    let (mut distances, mut count) = ([0u64; MAX_REGISTERS], 0);
     for (position, address) in want.entries() {
-        let seen = &mut distances[register_of(address) % REGISTER_BYTES];
+        let seen = &mut distances[register_of(address) % MAX_REGISTERS];
         let distance = 1 << position_of(address.wrapping_sub(position as u16));
         count += usize::from(*seen & distance == 0);
         *seen |= distance;
@@ -128,7 +129,7 @@ impl Workshop {
         if !select || count_distances(want) < 4 {
             return;
         }
-        if moves.shifts == pool.task.moves(pool.grain).shifts && moves.shifts != 0 {
+        if moves.shifts != 0 {
             self.try_ladders(pool, want, tactics, best);
         }
         // With fewer lanes a chain is always shorter.

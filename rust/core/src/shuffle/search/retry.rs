@@ -36,7 +36,7 @@ impl<'a> Retries<'a> {
         tactics: Tactics,
     ) -> Self {
         let tactics = Tactics {
-            repertoire: tactics.repertoire.with_only(tactics.repertoire.moves.only_modes()),
+            repertoire: tactics.repertoire.only_modes(),
             prices: Prices::SHARING,
             breadth: Breadth::ModesAndSplats,
             depth_for_copies: 3,

@@ -164,7 +164,7 @@ impl Schedule<'_> {
         self.frontier.offer_any(assembly.in_turn(None, tactics, self.bound()));
         // When each lane has a source of its own, trees of zips share more than chains do.
         if self.count > 16 && self.frontier.least_cost() > 12 * self.count {
-            let repertoire = tactics.repertoire.with_only(tactics.repertoire.moves.only_modes());
+            let repertoire = tactics.repertoire.only_modes();
             let zips = Tactics { repertoire, splits: 0, ..tactics };
             self.frontier.offer_any(assembly.in_turn(None, zips, u32::MAX));
         }
@@ -218,7 +218,7 @@ impl Schedule<'_> {
 
     /// Finds any plan as short as the lower bound can rule out.
     fn try_all_short_programs(&mut self) {
-        let (task, scalars) = (self.task, self.task.scalars.count_ones() as usize);
+        let (task, scalars) = (self.task, self.task.scalar_count());
         if self.frontier.is_shortest() {
             return;
         }

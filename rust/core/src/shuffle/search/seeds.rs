@@ -12,8 +12,7 @@ use crate::hw::modes::REGISTER_BYTES;
 use crate::shuffle::Op;
 
 fn vectors(task: &Task) -> impl Iterator<Item = usize> {
-    (0..task.inputs.len())
-        .filter(|&input| task.inputs[input].wanted != 0 && task.scalars >> input & 1 == 0)
+    task.wanted_inputs().filter(|&input| task.scalars >> input & 1 == 0)
 }
 
 /// If only every other piece of the sources is wanted, the sources unzipped in pairs.
@@ -97,9 +96,7 @@ pub fn reversed(task: &Task, wants: &[Want], steps: i64) -> Option<Partial> {
 /// Every first instruction, made on all sources alike. A tree search cannot see that two of its
 /// branches have one in common.
 pub fn first_moves(task: &Task, moves: Moves) -> Vec<Partial> {
-    let used: Vec<Id> = (0..task.inputs.len() as Id)
-        .filter(|&input| task.inputs[input as usize].wanted != 0)
-        .collect();
+    let used: Vec<Id> = task.wanted_inputs().map(|input| input as Id).collect();
     let seed = |one: Move, pairs: &mut dyn Iterator<Item = (Id, Id)>| {
         let mut seed = Partial::empty(task);
         pairs.for_each(|(lhs, rhs)| _ = seed.push(Instr { kind: Kind::Move(one), lhs, rhs }));

@@ -38,6 +38,10 @@ impl Repertoire {
         Repertoire { moves: self.moves.and(moves), select: false, widest_broadcast: 0, ..self }
     }
 
+    pub fn only_modes(self) -> Repertoire {
+        self.with_only(self.moves.only_modes())
+    }
+
     pub fn can_repeat(&self) -> bool {
         self.splat || self.widest_broadcast > 0
     }
@@ -179,8 +183,7 @@ pub fn may_repeat(pool: &Pool, view: View, repertoire: &Repertoire) -> bool {
 /// Every instruction but a select that a program can start with, on the inputs that are wanted.
 pub fn first_instructions(pool: &Pool) -> Vec<Instr> {
     let (task, repertoire) = (pool.task, Repertoire::full(pool));
-    let inputs =
-        || (0..task.inputs.len() as Id).filter(|&input| task.inputs[input as usize].wanted != 0);
+    let inputs = || task.wanted_inputs().map(|input| input as Id);
     let mut instrs = Vec::new();
     for lhs in inputs() {
         for (one, rhs) in

@@ -101,6 +101,16 @@ impl Task {
         want.entries().all(|(position, address)| usize::from(address) == base + position % period)
     }
 
+    /// The inputs that some result asks for.
+    pub fn wanted_inputs(&self) -> impl Iterator<Item = usize> {
+        (0..self.inputs.len()).filter(|&input| self.inputs[input].wanted != 0)
+    }
+
+    /// The splats that every plan starts with.
+    pub fn scalar_count(&self) -> usize {
+        self.scalars.count_ones() as usize
+    }
+
     pub fn allows(&self, op: Op) -> bool {
         self.options.ops.has(op)
     }
