@@ -3,7 +3,7 @@
 import pytest
 
 from aiekit.driver import opt
-from aiekit.ir.source import Source
+from aiekit.ir.read.source import Source
 
 
 def read(path):

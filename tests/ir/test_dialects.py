@@ -5,10 +5,11 @@ from pathlib import Path
 import pytest
 
 from aiekit.driver import MlirError, opt
-from aiekit.ir import registry
-from aiekit.ir.dialects import DIALECTS, aie, aie_dma, aiex
-from aiekit.ir.parser import parse_module
-from aiekit.ir.source import Source
+from aiekit.ir.declare import registry
+from aiekit.ir.dialects import DIALECTS
+from aiekit.ir.dialects.aie import aie, aie_dma, aiex
+from aiekit.ir.read.parser import parse_module
+from aiekit.ir.read.source import Source
 
 CASES = Path(__file__).with_name("cases")
 TESTED_WITH_THEIR_PASSES = ("handshake", "ptr", "memref.dma_")

@@ -6,10 +6,10 @@ import pytest
 
 from aiekit.driver import MlirError, opt
 from aiekit.ir.diagnostics import IRError
-from aiekit.ir.printer import print_module
+from aiekit.ir.read.source import Source
 from aiekit.ir.session import Session
-from aiekit.ir.source import Source
-from aiekit.passes.forks_and_sinks import (
+from aiekit.ir.write.printer import print_module
+from aiekit.passes.handshake.forks_and_sinks import (
     DematerializeForksSinks,
     add_forks,
     add_sinks,

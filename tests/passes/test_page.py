@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from aiekit.ir import registry
+from aiekit.ir.declare import registry
 from manual import Page
 
 PAGE = Page("docs/passes.md").text

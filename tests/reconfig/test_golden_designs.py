@@ -13,7 +13,7 @@ from pathlib import Path
 import pytest
 
 from aiekit import driver, txn
-from aiekit.config.overlay import Overlay
+from aiekit.config.checks.overlay import Overlay
 
 FOLDER = Path(os.environ.get("AIEKIT_CORPUS", ""), "data", "designs")
 MANIFEST = FOLDER / "manifest.jsonl"

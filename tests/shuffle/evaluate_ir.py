@@ -10,10 +10,10 @@ import numpy as np
 
 from aiekit.driver import opt
 from aiekit.hw.modes import modes_of
-from aiekit.ir.dialects.arith import constant_value
+from aiekit.ir.declare.type_rules import element, shape
+from aiekit.ir.dialects.mlir.arith import constant_value
+from aiekit.ir.read.source import Source
 from aiekit.ir.session import Session
-from aiekit.ir.source import Source
-from aiekit.ir.type_rules import element, shape
 
 POISON = -1
 

@@ -6,8 +6,9 @@ from pathlib import Path
 
 import pytest
 
-from aiekit.txn import containers, ops
-from aiekit.txn.findings import RULES
+from aiekit.txn import ops
+from aiekit.txn.files import containers
+from aiekit.txn.reports.findings import RULES
 from txn.samples import (
     BD0,
     CLEAN,

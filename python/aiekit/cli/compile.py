@@ -10,8 +10,8 @@ from aiekit import driver
 from aiekit.cli.clashes import refuse_clashes
 from aiekit.cli.llvm_flags import LlvmCommand
 from aiekit.cli.sequence_options import sequence_options, write_outputs
-from aiekit.ir.source import Source
-from aiekit.txn.locations import SUFFIX
+from aiekit.ir.read.source import Source
+from aiekit.txn.files.locations import SUFFIX
 from aiekit.txn.transfers import Flow
 
 

@@ -9,7 +9,7 @@ import click
 
 from aiekit import driver, files
 from aiekit.cli.llvm_flags import LlvmCommand
-from aiekit.ir.source import Source
+from aiekit.ir.read.source import Source
 from aiekit.passes import PASSES
 from aiekit.passes.pipeline import PipelineError, option_types, parse_request, pass_class
 

@@ -9,7 +9,7 @@ from aiekit import driver
 from aiekit.cli.clashes import refuse_clashes
 from aiekit.cli.llvm_flags import LlvmCommand
 from aiekit.cli.sequence_options import sequence_options, write_outputs
-from aiekit.ir.source import Source
+from aiekit.ir.read.source import Source
 
 
 @click.command("translate", cls=LlvmCommand)

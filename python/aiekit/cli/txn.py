@@ -10,9 +10,10 @@ import click
 
 from aiekit.cli import txn_options as options
 from aiekit.cli.clashes import refuse_clashes
-from aiekit.txn import containers, findings, listing, locations, summaries, wording
 from aiekit.txn.errors import DecodeError
-from aiekit.txn.explanations import logged_op
+from aiekit.txn.files import containers, locations
+from aiekit.txn.reports import findings, listing, summaries, wording
+from aiekit.txn.reports.explanations import logged_op
 from aiekit.txn.stream import Stream
 from aiekit.txn.transfers import Flow, transfers
 

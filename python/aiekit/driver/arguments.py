@@ -6,7 +6,7 @@ from typing import get_args
 
 from aiekit.errors import Error
 from aiekit.files import StrPath, path_text
-from aiekit.ir.source import Source
+from aiekit.ir.read.source import Source
 from aiekit.quoting import excerpt
 
 

@@ -5,26 +5,26 @@ from collections.abc import Callable
 from functools import partial
 
 from aiekit import txn
-from aiekit.config.configuration import Configurations, WriteOrder
-from aiekit.config.design import target_of
-from aiekit.config.encoding import encode_stream, is_encodable
-from aiekit.config.inlining import host_of, inline_device_writes
-from aiekit.config.location_map import Entry, format_location_map
-from aiekit.config.sequences import default_device, has_effect, missing_step, select_sequence
+from aiekit.config.device.configuration import Configurations, WriteOrder
+from aiekit.config.device.design import target_of
+from aiekit.config.emit.encoding import encode_stream, is_encodable
+from aiekit.config.emit.inlining import host_of, inline_device_writes
+from aiekit.config.emit.location_map import Entry, format_location_map
+from aiekit.config.emit.sequences import default_device, has_effect, missing_step, select_sequence
 from aiekit.driver.arguments import check_callback, check_choice, check_names, source_of
 from aiekit.driver.translator import MappedStream
 from aiekit.files import StrPath, path_text
+from aiekit.ir.declare.op import Op
 from aiekit.ir.diagnostics import Diagnostic, IRError
-from aiekit.ir.dialects import aie
-from aiekit.ir.dialects.builtin import Module
-from aiekit.ir.dialects.reconfig import LoadPdi
+from aiekit.ir.dialects.aie import aie
+from aiekit.ir.dialects.aie.reconfig import LoadPdi
+from aiekit.ir.dialects.mlir.builtin import Module
 from aiekit.ir.nesting import children, descendants
-from aiekit.ir.op import Op
-from aiekit.ir.printer import print_module
 from aiekit.ir.session import Session
-from aiekit.passes.assign_pdi_ids import AssignPdiIds
-from aiekit.passes.expand_load_pdi import ExpandLoadPdi
-from aiekit.passes.verify_dispatch import VerifyDispatch
+from aiekit.ir.write.printer import print_module
+from aiekit.passes.reconfig.assign_pdi_ids import AssignPdiIds
+from aiekit.passes.reconfig.expand_load_pdi import ExpandLoadPdi
+from aiekit.passes.reconfig.verify_dispatch import VerifyDispatch
 from aiekit.txn.transfers import Flow
 
 

@@ -6,19 +6,19 @@ from functools import partial
 from typing import Literal, Self
 
 from aiekit import txn
-from aiekit.config.configuration import Configurations, WriteOrder
-from aiekit.config.design import target_of
-from aiekit.config.encoding import encode_stream
-from aiekit.config.inlining import host_of
-from aiekit.config.location_map import format_location_map
-from aiekit.config.packet_encoding import encode_packets
-from aiekit.config.sequences import missing_step, select_sequence
+from aiekit.config.device.configuration import Configurations, WriteOrder
+from aiekit.config.device.design import target_of
+from aiekit.config.emit.encoding import encode_stream
+from aiekit.config.emit.inlining import host_of
+from aiekit.config.emit.location_map import format_location_map
+from aiekit.config.emit.packet_encoding import encode_packets
+from aiekit.config.emit.sequences import missing_step, select_sequence
 from aiekit.driver.arguments import check_callback, check_choice, check_names, source_of
 from aiekit.files import StrPath, path_text
-from aiekit.ir.dialects import aie
-from aiekit.ir.dialects.reconfig import LoadPdi
+from aiekit.ir.declare.op import Op
+from aiekit.ir.dialects.aie import aie
+from aiekit.ir.dialects.aie.reconfig import LoadPdi
 from aiekit.ir.nesting import children
-from aiekit.ir.op import Op
 from aiekit.ir.session import Session
 
 Translation = Literal["npu-to-binary", "ctrlpkt-to-bin"]

@@ -6,8 +6,8 @@ from typing import Literal, Self
 from xdsl.ir import Operation
 
 from aiekit.errors import Error
-from aiekit.ir.locations import Position, file_position
-from aiekit.ir.source import Source
+from aiekit.ir.read.source import Source
+from aiekit.ir.values.locations import Position, file_position
 
 Severity = Literal["error", "warning", "note", "remark"]
 

@@ -2,7 +2,7 @@
 
 from xdsl.ir import Block, Operation
 
-from aiekit.ir.op import Op
+from aiekit.ir.declare.op import Op
 
 
 def insert_before(anchor: Operation, op: Operation) -> None:

@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from aiekit.ir.diagnostics import Diagnostic, IRError
-from aiekit.ir.locations import Position
-from aiekit.ir.source import Source
+from aiekit.ir.read.source import Source
+from aiekit.ir.values.locations import Position
 
 _COMMENT = re.compile(
     r"expected-(error|warning|note|remark)(-re)? *+(?:@([+-]\d{1,9}|above|below|unknown))? *+\{\{"

@@ -4,7 +4,7 @@ from typing import TypeVar
 
 from xdsl.ir import Operation
 
-from aiekit.ir.op import Op
+from aiekit.ir.declare.op import Op
 
 Found = TypeVar("Found", bound=Op)
 

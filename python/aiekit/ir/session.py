@@ -12,11 +12,11 @@ from xdsl.ir import Operation
 
 from aiekit.errors import MlirError
 from aiekit.ir.diagnostics import Diagnostic, IRError
-from aiekit.ir.dialects.builtin import Module
-from aiekit.ir.parser import parse_module
-from aiekit.ir.source import Source
-from aiekit.ir.token_parser import MAX_DEPTH
-from aiekit.ir.verifier import verify
+from aiekit.ir.dialects.mlir.builtin import Module
+from aiekit.ir.read.parser import parse_module
+from aiekit.ir.read.source import Source
+from aiekit.ir.read.token_parser import MAX_DEPTH
+from aiekit.ir.verify.verifier import verify
 
 # Regions and attributes may each nest to the limit, at up to 14 calls a level.
 _RECURSION_LIMIT = 30 * MAX_DEPTH

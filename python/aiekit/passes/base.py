@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import ClassVar
 
-from aiekit.ir.op import Op
+from aiekit.ir.declare.op import Op
 from aiekit.ir.session import Session
 
 

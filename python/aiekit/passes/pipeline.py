@@ -9,10 +9,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from aiekit.errors import Error
-from aiekit.ir.dialects.builtin import Module
-from aiekit.ir.op import Op
+from aiekit.ir.declare.op import Op
+from aiekit.ir.dialects.mlir.builtin import Module
+from aiekit.ir.read.token_parser import MAX_DEPTH
 from aiekit.ir.session import Session
-from aiekit.ir.token_parser import MAX_DEPTH
 from aiekit.passes import PASSES
 from aiekit.passes.base import Pass
 

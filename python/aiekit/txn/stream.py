@@ -12,12 +12,12 @@ from aiekit._native import txn as _native
 from aiekit.errors import Error
 from aiekit.files import StrPath
 from aiekit.txn import ops
-from aiekit.txn.differences import Difference, differences
 from aiekit.txn.errors import DecodeError
-from aiekit.txn.explanations import explanation
-from aiekit.txn.findings import ArgBytes, Finding, findings
+from aiekit.txn.files.saving import Target, save
 from aiekit.txn.header import DeviceInfo
-from aiekit.txn.saving import Target, save
+from aiekit.txn.reports.differences import Difference, differences
+from aiekit.txn.reports.explanations import explanation
+from aiekit.txn.reports.findings import ArgBytes, Finding, findings
 from aiekit.txn.transfers import Flow, Transfer, transfers
 
 _CLASSES: dict[str, Callable[..., ops.Op]] = {

@@ -10,7 +10,7 @@ from aiekit._native import txn as _native
 from aiekit.errors import Error
 from aiekit.hw.dtypes import element_type
 from aiekit.txn.errors import EncodeError
-from aiekit.txn.wording import Facts
+from aiekit.txn.reports.wording import Facts
 
 Flow = Literal["xclbin", "elf"]
 Direction = Literal["MM2S", "S2MM"]

@@ -1,0 +1,1 @@
+"""What would make those writes wrong or incomplete."""

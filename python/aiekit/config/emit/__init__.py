@@ -1,0 +1,1 @@
+"""Writes and sequences as ops, streams and control packets."""

@@ -1,0 +1,1 @@
+"""mlir-aie's dialects."""

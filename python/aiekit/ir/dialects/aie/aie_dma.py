@@ -1,0 +1,229 @@
+"""The aie dialect: DMA programs and buffer descriptors."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from xdsl.dialects.builtin import DYNAMIC_INDEX, i1, i32, i64
+from xdsl.ir import SSAValue
+
+from aiekit.ir.declare import kinds
+from aiekit.ir.declare.fields import (
+    implied_prop,
+    operand,
+    operands,
+    optional_operand,
+    optional_prop,
+    prop,
+    regions,
+    result,
+    successor,
+)
+from aiekit.ir.declare.op import Op, define
+from aiekit.ir.declare.type_rules import MEMREF
+from aiekit.ir.dialects.aie.aie import Device, TileProgram, WithArguments
+from aiekit.ir.dialects.aie.aie_attributes import (
+    DIMENSIONS,
+    DMA_DIRECTION,
+    PACKET,
+    PADDINGS,
+    BdIteration,
+)
+from aiekit.ir.dialects.mlir.arith import constant_value
+from aiekit.ir.values.attributes import INDEX
+
+if TYPE_CHECKING:
+    from aiekit.ir.verify.symbols import Symbols
+
+
+class Mem(TileProgram):
+    name = "aie.mem"
+
+
+class MemTileDma(TileProgram):
+    name = "aie.memtile_dma"
+
+
+class ShimDma(TileProgram):
+    name = "aie.shim_dma"
+
+
+class Channel(Op):
+    """An op that starts a DMA channel."""
+
+    channel_dir = prop(DMA_DIRECTION)
+    channel_index = prop(kinds.I32)
+    repeat_count = prop(kinds.I32, 0)
+    pad_value = implied_prop(kinds.I32, 0)
+    result = result(i1)
+
+
+class DmaStart(Channel):
+    name = "aie.dma_start"
+    syntax = (
+        "($channel_dir, $channel_index, $dest, $chain`, repeat_count = $repeat_count`) attr-dict"
+    )
+    is_terminator = True
+    parents = (Mem.name, MemTileDma.name, "func.func", ShimDma.name)
+    dest = successor()
+    chain = successor()
+
+
+class Dma(Channel):
+    name = "aie.dma"
+    syntax = "($channel_dir, $channel_index) attr-dict [$bds]"
+    needs_terminator = False
+    parents = (Mem.name, MemTileDma.name, ShimDma.name)
+    loop = prop(kinds.BOOL, True)
+    sym_name = optional_prop(kinds.STRING)
+    bds = regions()
+
+    def check(self, symbols: Symbols) -> None:
+        if any(len(bd.blocks) != 1 for bd in self.bds):
+            raise self.error("needs one block in each region")
+
+    def result_names(self) -> Sequence[str]:
+        return [self.sym_name or ""]
+
+
+class NextBd(Op):
+    name = "aie.next_bd"
+    syntax = "$dest attr-dict"
+    is_terminator = True
+    dest = successor()
+
+
+class DmaBdPacket(Op):
+    name = "aie.dma_bd_packet"
+    syntax = "($packet_type, $packet_id) attr-dict"
+    packet_type = prop(kinds.I32)
+    packet_id = prop(kinds.I32)
+
+
+class AnyDmaBd(Op):
+    """A buffer descriptor in either spelling. Its numbers count elements."""
+
+    buffer = operand(MEMREF)
+    pad_dimensions = optional_prop(PADDINGS)
+    bd_id = optional_prop(kinds.I32)
+    next_bd_id = optional_prop(kinds.I32)
+    packet = optional_prop(PACKET)
+    burst_length = implied_prop(kinds.I32, 0)
+    iteration = optional_prop(kinds.Body(BdIteration))
+    offset_parameter = optional_prop(kinds.SYMBOL)
+    offset_state_table_idx = optional_prop(kinds.UI8)
+
+    def offset_elems(self) -> int:
+        raise NotImplementedError
+
+    def len_elems(self) -> int | None:
+        """None stands for the whole buffer."""
+        raise NotImplementedError
+
+    def dims(self) -> list[tuple[int, int]]:
+        """(size, stride) pairs, outermost first."""
+        raise NotImplementedError
+
+
+class DmaBd(AnyDmaBd):
+    name = "aie.dma_bd"
+    syntax = (
+        "($buffer : type($buffer)` offset = either($offset, $static_offset)`"
+        "` len = either($len, $static_len)`` sizes = mixed($sizes, $static_sizes)`"
+        "` strides = mixed($strides, $static_strides)`` pad $pad_dimensions`) attr-dict"
+    )
+    offset = optional_operand(i32)
+    len = optional_operand(i32)
+    sizes = operands(i64)
+    strides = operands(i64)
+    static_offset = optional_prop(kinds.I32)
+    static_len = optional_prop(kinds.I32)
+    static_sizes = optional_prop(kinds.I64_ARRAY)
+    static_strides = optional_prop(kinds.I64_ARRAY)
+
+    def _known(self, value: SSAValue, what: str) -> int:
+        number = constant_value(value)
+        if number is None:
+            raise self.error(f"needs a constant {what}")
+        return number
+
+    def _filled(self, numbers: Sequence[int] | None, values: Sequence[SSAValue]) -> list[int]:
+        gaps = (self._known(value, "size or stride") for value in values)
+        return [next(gaps) if number == DYNAMIC_INDEX else number for number in numbers or ()]
+
+    def offset_elems(self) -> int:
+        return self._known(self.offset, "offset") if self.offset else self.static_offset or 0
+
+    def len_elems(self) -> int | None:
+        return self._known(self.len, "length") if self.len else self.static_len
+
+    def dims(self) -> list[tuple[int, int]]:
+        sizes = self._filled(self.static_sizes, self.sizes)
+        return list(zip(sizes, self._filled(self.static_strides, self.strides), strict=True))
+
+    def check(self, symbols: Symbols) -> None:
+        if len(self.static_sizes or ()) != len(self.static_strides or ()):
+            raise self.error("needs as many strides as sizes")
+
+
+class OldDmaBd(AnyDmaBd):
+    name = DmaBd.name
+    syntax = (
+        "($buffer : type($buffer)`, $offset``, $len``, $dimensions``, $pad_dimensions`"
+        "`, pad_value = $pad_value`) attr-dict"
+    )
+    offset = implied_prop(kinds.I32, 0)
+    len = optional_prop(kinds.I32)
+    dimensions = optional_prop(DIMENSIONS)
+    pad_value = implied_prop(kinds.I32, 0)
+
+    def offset_elems(self) -> int:
+        return self.offset
+
+    def len_elems(self) -> int | None:
+        return self.len
+
+    def dims(self) -> list[tuple[int, int]]:
+        return [item.data for item in self.dimensions.data] if self.dimensions else []
+
+    def fits_syntax(self) -> bool:
+        # Told apart by position alone, and from today's spelling by the first of them.
+        keys = self.properties.keys()
+        return (
+            super().fits_syntax()
+            and ("offset" in keys or ("len" not in keys and "dimensions" in keys))
+            and ("dimensions" in keys or "pad_dimensions" not in keys)
+        )
+
+
+class ShimDmaAllocation(Op):
+    name = "aie.shim_dma_allocation"
+    syntax = "$sym_name($tile, $channel_dir, $channel_index`, $packet`) attr-dict"
+    parents = (Device.name,)
+    sym_name = prop(kinds.SYMBOL_NAME)
+    tile = operand(INDEX)
+    channel_dir = prop(DMA_DIRECTION)
+    channel_index = prop(kinds.I64)
+    plio = prop(kinds.BOOL, False)
+    packet = optional_prop(PACKET)
+
+
+# Until late 2025 it named a column, and referred to a symbol instead of defining one.
+define(
+    ShimDmaAllocation.name,
+    "$sym_name($channel_dir, $channel_index, $col`, $packet`) attr-dict",
+    sym_name=prop(kinds.SYMBOL),
+    channel_dir=prop(DMA_DIRECTION),
+    channel_index=prop(kinds.I64),
+    col=prop(kinds.I64),
+    plio=prop(kinds.BOOL, False),
+    packet=optional_prop(PACKET),
+)
+define(
+    "aie.bd_chain",
+    "$sym_name(@arguments) @body",
+    WithArguments,
+    sym_name=prop(kinds.SYMBOL_NAME),
+    fits_syntax=lambda op: not op.attributes and Op.fits_syntax(op),
+)

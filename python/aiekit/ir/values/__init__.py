@@ -1,0 +1,1 @@
+"""Attributes, constants, affine maps and locations."""

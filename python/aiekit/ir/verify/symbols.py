@@ -1,0 +1,42 @@
+"""Finding the op that a symbol names."""
+
+from xdsl.dialects.builtin import StringAttr
+from xdsl.ir import Operation
+
+from aiekit.ir.declare.op import Op
+from aiekit.ir.diagnostics import error_at
+
+
+class Symbols:
+    """Indexes a symbol table on first use, so make a new one after adding or renaming symbols."""
+
+    def __init__(self) -> None:
+        self._tables: dict[Operation, dict[str, Op]] = {}
+
+    def table(self, owner: Operation) -> dict[str, Op]:
+        """The named ops directly inside `owner`."""
+        if owner not in self._tables:
+            self._tables[owner] = _index(owner)
+        return self._tables[owner]
+
+    def lookup(self, owner: Operation, name: str) -> Op | None:
+        return self.table(owner).get(name)
+
+    def nearest(self, op: Operation, name: str) -> Op | None:
+        """Look in the closest symbol table around `op`, as MLIR does."""
+        owner = op.parent_op()
+        while owner is not None and not (isinstance(owner, Op) and owner.symbol_table):
+            owner = owner.parent_op()
+        return None if owner is None else self.lookup(owner, name)
+
+
+def _index(owner: Operation) -> dict[str, Op]:
+    table: dict[str, Op] = {}
+    for op in (op for region in owner.regions for block in region.blocks for op in block.ops):
+        name = op.get_attr_or_prop("sym_name")
+        if name is not None and isinstance(name, StringAttr) and isinstance(op, Op):
+            first = table.setdefault(name.data, op)
+            if first is not op:
+                error = error_at(op, f"redefinition of symbol named '{name.data}'")
+                raise error.note(first, "see existing symbol definition here")
+    return table

@@ -1,0 +1,1 @@
+"""Passes over CIRCT's handshake dialect."""

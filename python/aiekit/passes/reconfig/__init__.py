@@ -1,0 +1,1 @@
+"""Passes that load, expand and check device configurations."""

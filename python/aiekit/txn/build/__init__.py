@@ -1,0 +1,1 @@
+"""Making streams, and changing them in place."""

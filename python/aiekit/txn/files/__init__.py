@@ -1,0 +1,1 @@
+"""The files that hold streams, packets and their locations."""

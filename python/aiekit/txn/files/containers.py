@@ -1,0 +1,162 @@
+"""Reading streams and control packets from files: binary, hex text, aiebu ELF and full ELF."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+from io import IOBase, TextIOBase
+from pathlib import Path
+from typing import BinaryIO
+
+from aiekit import hw
+from aiekit._native import txn as _native
+from aiekit.errors import Error
+from aiekit.files import StrPath
+from aiekit.quoting import printable
+from aiekit.txn.errors import DecodeError
+from aiekit.txn.files.packets import ControlPackets
+from aiekit.txn.stream import Stream
+from aiekit.txn.transfers import Flow
+
+Source = StrPath | bytes | BinaryIO
+
+_CHUNK_BYTES = 1 << 20
+
+
+@dataclass(frozen=True)
+class Entry:
+    """A stream or a run of packets in a file. Only those of an ELF have names."""
+
+    file: str
+    section: str | None
+    sequence: str | None
+    holds_packets: bool
+    _content: _native.Stream | _native.Packets | Exception
+
+    @property
+    def name(self) -> str:
+        return f"{self.sequence} ({self.section})" if self.sequence else self.section or ""
+
+    def content(self) -> Stream | ControlPackets:
+        """A damaged section raises here, and leaves the others readable."""
+        if isinstance(self._content, Exception):
+            assert isinstance(self._content, DecodeError)
+            raise self._content.within(f"{self.file}: {self.section}")
+        return _wrapped(self._content)
+
+
+@dataclass(frozen=True)
+class File:
+    name: str
+    container: str
+    entries: Sequence[Entry]
+
+    @property
+    def flow(self) -> Flow | None:
+        """How its streams are run, if the container tells."""
+        return "elf" if self.container == "full-elf" else None
+
+    def stream(self, name: str | None) -> Stream:
+        stream = self.choose(name, packets=False).content()
+        assert isinstance(stream, Stream)
+        return stream
+
+    def named(self, name: str | None) -> Sequence[Entry]:
+        """The entries with this section or sequence name; all of them for None."""
+        found = [each for each in self.entries if name in (None, each.section, each.sequence)]
+        if not found:
+            held = _names(self.entries) or "one stream, which has no name"
+            raise Error(f"{self.name} holds nothing named {name!r}; it holds {held}")
+        return found
+
+    def choose(self, name: str | None, *, packets: bool) -> Entry:
+        """The one stream, or the one run of packets, that `name` leaves."""
+        found = [each for each in self.named(name) if each.holds_packets == packets]
+        # An ELF's save and restore sequences are chosen only by name.
+        found = [each for each in found if not each.name.startswith(".preempt")] or found
+        wanted, other = ("control packets", "a TXN stream")[:: 1 if packets else -1]
+        if not found:
+            raise Error(f"{self.name}{f': {name}' if name else ''} holds {other}, not {wanted}")
+        if len(found) > 1:
+            raise Error(f"{self.name} holds several; choose one by name: {_names(found)}")
+        return found[0]
+
+
+def read(source: Source, *, device: str | None = None) -> File:
+    """Everything in a file. The container is told from the content, never from the name."""
+    family = None if device is None else hw.device(device).name
+    data: bytes | Path
+    # Unlike `Path.is_file`, this raises for no name; opening the file then says what is wrong.
+    if isinstance(source, str | os.PathLike) and os.path.isfile(source):  # noqa: PTH113
+        name, data = printable(os.fspath(source)), Path(source)
+    else:
+        name, data = read_bytes(source)
+    try:
+        container, rows = _native.read(data, family)
+    except DecodeError as error:
+        raise error.within(name) from None
+    return File(name, container, [Entry(name, *row) for row in rows])
+
+
+def load(source: Source, *, name: str | None = None, device: str | None = None) -> Stream:
+    """Read a stream from a path, an open binary file or bytes, in any container.
+
+    `name` chooses among the streams of an ELF, by section or by runtime sequence. `device`, such
+    as `"npu2"`, overrides a header that lies; the bytes stay as they are.
+    """
+    return read(source, device=device).stream(name)
+
+
+def load_packets(source: Source, *, name: str | None = None) -> ControlPackets:
+    """Read control packets in any of their three framings. `name` is a section of an ELF."""
+    packets = read(source).choose(name, packets=True).content()
+    assert isinstance(packets, ControlPackets)
+    return packets
+
+
+def assemble(text: str | bytes) -> Stream | ControlPackets:
+    """The stream or the packets that `to_text` describes."""
+    data = text.encode(errors="replace") if isinstance(text, str) else read_bytes(text)[1]
+    return _wrapped(_native.assemble(data))
+
+
+def read_bytes(source: Source) -> tuple[str, bytes]:
+    """The name and the content of a file that is within the size limit."""
+    if isinstance(source, bytes | bytearray | memoryview):
+        return "<bytes>", bytes(source)
+    if not isinstance(source, str | os.PathLike):
+        if isinstance(source, TextIOBase) or not hasattr(source, "read"):
+            raise Error(f"expected a path, bytes or a binary file, not {type(source).__name__}")
+        name = printable(getattr(source, "name", "<file>"))
+        if isinstance(source, IOBase) and (source.closed or not source.readable()):
+            raise Error(f"{name} is not open for reading")
+        return name, _read_within_limit(name, source, 0)
+    name = printable(os.fspath(source))
+    try:
+        with Path(source).open("rb") as file:
+            return name, _read_within_limit(name, file, os.fstat(file.fileno()).st_size)
+    except OSError as error:
+        raise Error(f"cannot read {name}: {error.strerror}") from error
+    except ValueError as error:
+        raise Error(f"cannot read {name}: {error}") from error
+
+
+def _read_within_limit(name: str, file: BinaryIO, size: int) -> bytes:
+    """`size` is 0 for a pipe, which may never end."""
+    chunks: list[bytes] = []
+    total = 0
+    while max(size, total) <= _native.MAX_BYTES:
+        chunk = file.read(max(size - total, _CHUNK_BYTES))
+        if not chunk:
+            return b"".join(chunks)
+        chunks.append(chunk)
+        total += len(chunk)
+    limit = _native.MAX_BYTES
+    raise DecodeError(f"{name}: the file is larger than the limit of {limit >> 30} GiB", limit)
+
+
+def _wrapped(content: _native.Stream | _native.Packets) -> Stream | ControlPackets:
+    return Stream(content) if isinstance(content, _native.Stream) else ControlPackets(content)
+
+
+def _names(entries: Sequence[Entry]) -> str:
+    return ", ".join(entry.name for entry in entries if entry.name)

@@ -1,0 +1,1 @@
+"""What a stream does, and what is wrong with it, in words."""

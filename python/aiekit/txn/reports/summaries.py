@@ -1,0 +1,63 @@
+"""A stream in figures, as JSON and as lines for people."""
+
+import json
+from collections.abc import Iterator
+from typing import Any
+
+from aiekit._native import txn as _native
+from aiekit.txn.files.packets import ControlPackets
+from aiekit.txn.reports import wording
+from aiekit.txn.stream import Stream
+from aiekit.txn.transfers import Flow
+
+
+def heading(content: Stream | ControlPackets) -> str:
+    if isinstance(content, ControlPackets):
+        count = wording.counted(len(content), "control packet")
+        return f"{count}, {content.framing}, {len(bytes(content))} bytes"
+    header = content.header
+    size = f"{wording.counted(len(content.ops), 'op')}, {content.words.nbytes} bytes"
+    return f"TXN {header.major}.{header.minor} for {wording.device(content)}: {size}"
+
+
+def summary(content: Stream | ControlPackets, flow: Flow | None) -> dict[str, Any]:
+    if isinstance(content, ControlPackets):
+        return {
+            "kind": "control-packets",
+            "framing": content.framing,
+            "packets": len(content),
+            "bytes": len(bytes(content)),
+        }
+    family, (major, minor, generation, rows, cols, memtile_rows, _) = content._device()
+    figures: dict[str, Any] = json.loads(_native.summarize(content, flow))
+    return {
+        "kind": "txn",
+        "version": f"{major}.{minor}",
+        "device": family,
+        "dev_gen": generation,
+        "cols": cols,
+        "rows": rows,
+        "memtile_rows": memtile_rows,
+        "ops": len(content.ops),
+        "bytes": content.words.nbytes,
+    } | figures
+
+
+def summary_lines(figures: wording.Facts) -> Iterator[str]:
+    """What `summary` has beyond the heading."""
+    if counts := figures.get("op_counts"):
+        yield "ops: " + ", ".join(f"{count} {name}" for name, count in counts.items())
+    if tiles := figures.get("tiles"):
+        yield "tiles: " + " ".join(str(wording.tile(tile)) for tile in tiles)
+    if pdis := figures.get("pdis"):
+        yield "loads PDIs: " + ", ".join(map(str, pdis))
+    for endpoint in figures.get("endpoints", ()):
+        args = ", ".join(f"arg{arg}" for arg in endpoint["args"]) or "no known argument"
+        yield (
+            f"{wording.channel(endpoint)}: {wording.counted(endpoint['transfers'], 'transfer')}, "
+            f"{endpoint['moved_bytes']} bytes "
+            f"{'from' if endpoint['direction'] == 'MM2S' else 'to'} {args}"
+        )
+    for argument in figures.get("arguments", ()):
+        doubt = "" if argument["exact"] else ", or more: the stream does not tell all"
+        yield f"arg{argument['arg']} must hold {argument['bytes']} bytes{doubt}"
