@@ -9,7 +9,7 @@ mod hw {
     pub mod modes;
 }
 #[allow(dead_code)]
-#[path = "src/shuffle/search/bitperm/stage.rs"]
+#[path = "src/shuffle/search/whole/bitperm/stage.rs"]
 mod stage;
 
 use hw::modes::Target;

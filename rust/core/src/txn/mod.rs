@@ -3,32 +3,18 @@
 //! Decoding keeps every bit, so encoding what was decoded gives the same bytes. Nothing here has
 //! run on an NPU: the layouts are those of mlir-aie's and aie-codegen's encoders.
 
-pub mod bulk;
-pub mod container;
-mod decode;
-pub mod diff;
-pub mod elf;
-mod encode;
+pub mod analysis;
+pub mod build;
 pub mod error;
-pub mod fields;
-pub mod hex;
-pub mod lint;
-pub mod op;
-pub mod packet;
-pub mod patch;
-pub mod pattern;
-pub mod pending;
-mod pool;
-pub mod replay;
-pub mod schedule;
-pub mod summary;
-pub mod text;
-pub mod transfer;
+pub mod format;
 
-pub use decode::{Decoded, Ops, Stream};
-pub use encode::{Builder, folded};
-pub use op::{DeviceInfo, Flow, Op, Version};
-pub use pool::BdPool;
+pub use analysis::{diff, lint, pattern, pending, replay, summary, transfer};
+pub use build::pool::BdPool;
+pub use build::{patch, transfers as schedule};
+pub use format::decode::{Decoded, Ops, Stream};
+pub use format::encode::{Builder, folded};
+pub use format::op::{DeviceInfo, Flow, Op, Version};
+pub use format::{bulk, container, elf, fields, hex, op, packet, text};
 
 /// The largest file that is read, and the largest stream that is built.
 pub const MAX_BYTES: usize = 1 << 30;

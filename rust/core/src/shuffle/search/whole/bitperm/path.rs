@@ -1,0 +1,428 @@
+//! The cheapest sequence of stages from a group's layout back to that of the sources.
+//!
+//! A stage costs one instruction for each register that the layout before it fills. A table made
+//! at build time gives the exact number of stages left, so the search hardly strays.
+
+use std::sync::LazyLock;
+
+use rustc_hash::FxHashMap;
+
+use super::layout::{AddressSet, Group, Layout, REPEAT, Token, UNUSED};
+use super::stage::{FOREIGN, PLACE_VALUE, SLOTS, Stage};
+use crate::hw::modes::{REGISTER_BYTES, Target};
+use crate::shuffle::Op;
+use crate::shuffle::search::model::moves::{Move, Moves};
+use crate::shuffle::search::model::task::Task;
+use crate::shuffle::search::model::want::{Address, bits};
+
+static RANKS: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/ranks.bin"));
+static DISTANCES: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/distances.bin"));
+static STAGES: LazyLock<[Vec<Stage>; 2]> = LazyLock::new(|| Target::ALL.map(Stage::all));
+
+const POSITION: Address = REGISTER_BYTES as Address - 1;
+/// How many stages more than the fewest a path may take, to fill fewer registers or share modes.
+const SLACK: usize = 2;
+
+/// An instruction after the last stage, which frees the slots that it overwrites.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Finish {
+    Nothing,
+    Shift,
+    Broadcast { bytes: usize },
+}
+
+#[derive(Clone)]
+pub struct Path {
+    pub finish: Finish,
+    /// The layout that the last stage yields.
+    pub top: Layout,
+    /// Last stage first, each with the layout of its operands.
+    pub stages: Vec<(&'static Stage, Layout)>,
+    pub cost: usize,
+    pub moves: Moves,
+}
+
+impl Path {
+    pub fn total(&self) -> usize {
+        self.cost + self.moves.len()
+    }
+}
+
+pub struct Pathfinder<'a> {
+    task: &'a Task,
+    group: &'a Group,
+    stages: Vec<&'static Stage>,
+    fewest_registers: usize,
+    source_registers: usize,
+    counts: FxHashMap<Address, usize>,
+    scratch: AddressSet,
+    /// The least cost and constants with which a layout was entered, and how often.
+    visited: FxHashMap<(Layout, u8), (usize, u8)>,
+    path: Path,
+    pub shortest: Option<Path>,
+    pub least_total: Option<Path>,
+    steps: i64,
+}
+
+fn stage_move(stage: &Stage, high: bool) -> Move {
+    match stage.mode {
+        Some(mode) => Move::shuffle(mode.other_half().filter(|_| high).unwrap_or(mode)),
+        None => Move::shift(REGISTER_BYTES / 2),
+    }
+}
+
+/// The instruction for the register whose address bits outside `operands` are those of `key`.
+pub fn move_for(stage: &Stage, operands: &Layout, key: Address) -> Move {
+    let high = stage.swap.is_some_and(|swap| {
+        let token = operands.tokens[swap.entering];
+        (token != UNUSED && key >> token & 1 == 1) != (operands.inverted >> swap.entering & 1 == 1)
+    });
+    stage_move(stage, high)
+}
+
+/// The operands' layout, with the entering slot unused.
+#[inline]
+fn undo(stage: &Stage, layout: &Layout) -> Layout {
+    let (mut tokens, mut inverted) = ([UNUSED; SLOTS + 2], 0);
+    for (slot, &from) in stage.operand_slot.iter().enumerate() {
+        tokens[from % (SLOTS + 2)] = layout.tokens[slot];
+        inverted |= (layout.inverted >> slot & 1) << from;
+    }
+    Layout {
+        tokens: std::array::from_fn(|slot| tokens[slot]),
+        inverted: (inverted ^ stage.inverts) & POSITION as u8,
+    }
+}
+
+fn entered(mut layout: Layout, slot: usize, token: Token, inverted: bool) -> Layout {
+    layout.tokens[slot] = token;
+    layout.inverted = layout.inverted & !(1 << slot) | u8::from(inverted) << slot;
+    layout
+}
+
+/// A layout as the distance table sees it: its code, and the slots that hold position bits.
+#[inline]
+fn encode(layout: &Layout) -> (usize, u8) {
+    (0..SLOTS).fold((0, 0), |(code, own), slot| {
+        let symbol = layout.tokens[slot].min(FOREIGN);
+        (code + usize::from(symbol) * PLACE_VALUE[slot], own | u8::from(symbol != FOREIGN) << slot)
+    })
+}
+
+impl<'a> Pathfinder<'a> {
+    pub fn new(task: &'a Task, group: &'a Group, steps: i64) -> Pathfinder<'a> {
+        let allowed = task.moves(1);
+        let bytes: u32 = group.addresses.iter().map(|positions| positions.count_ones()).sum();
+        Pathfinder {
+            task,
+            group,
+            stages: STAGES[task.options.target as usize]
+                .iter()
+                .filter(|stage| allowed.has(stage_move(stage, false)))
+                .collect(),
+            fewest_registers: (bytes as usize).div_ceil(REGISTER_BYTES),
+            source_registers: group.addresses.iter().filter(|&&positions| positions != 0).count(),
+            counts: FxHashMap::default(),
+            scratch: Vec::new(),
+            visited: FxHashMap::default(),
+            path: Path {
+                finish: Finish::Nothing,
+                top: group.layout,
+                stages: Vec::new(),
+                cost: 0,
+                moves: Moves::default(),
+            },
+            shortest: None,
+            least_total: None,
+            steps,
+        }
+    }
+
+    #[inline]
+    fn look_up(&self, code: usize, inverted: u8) -> usize {
+        let rank = usize::from(u16::from_le_bytes([RANKS[2 * code], RANKS[2 * code + 1]]));
+        usize::from(
+            DISTANCES[rank << SLOTS | usize::from(inverted)]
+                >> (4 * self.task.options.target as u8)
+                & 15,
+        )
+    }
+
+    fn distance(&self, layout: &Layout) -> usize {
+        let (code, own) = encode(layout);
+        self.look_up(code, layout.inverted & own)
+    }
+
+    /// How many registers the group fills with these address bits inside.
+    fn count(&mut self, inside: Address) -> usize {
+        *self.counts.entry(inside & self.group.varying).or_insert_with(|| {
+            self.group.keys(inside, &mut self.scratch);
+            self.scratch.iter().map(|keys| keys.count_ones() as usize).sum()
+        })
+    }
+
+    /// The least that so many stages can cost: a stage at most halves or doubles the count.
+    fn least_cost(&self, count: usize, stages: usize) -> usize {
+        let least = |stage: usize| {
+            (count >> stage)
+                .max(self.source_registers >> (stages - stage))
+                .max(self.fewest_registers)
+        };
+        (0..stages).map(least).sum()
+    }
+
+    /// The ways to start: what the unused slots may stand for, with or without a finishing step.
+    pub fn starts(&mut self) -> Vec<(usize, Path)> {
+        let layout = self.group.layout;
+        let slots_with = |token: Token| {
+            (0..SLOTS).fold(0u8, |set, slot| set | u8::from(layout.tokens[slot] == token) << slot)
+        };
+        let (unused, repeated) = (slots_with(UNUSED), slots_with(REPEAT));
+        let mut finishes = vec![(Finish::Nothing, 0)];
+        if unused != 0 && self.task.allows(Op::Shift) {
+            finishes.push((Finish::Shift, unused));
+        }
+        let lowest_free = (POSITION as u8 & !(unused | repeated))
+            .checked_ilog2()
+            .map_or(0, |slot| slot as usize + 1);
+        if self.task.allows(Op::Broadcast)
+            && 1 << lowest_free <= self.task.options.target.widest_broadcast_bytes()
+        {
+            finishes.push((
+                Finish::Broadcast { bytes: 1 << lowest_free },
+                POSITION as u8 >> lowest_free << lowest_free,
+            ));
+        }
+        let results = self.count(self.group.inside(&layout));
+        let (members, mut starts) = (&self.group.members, Vec::new());
+        for (finish, free) in finishes {
+            let mut layouts = Vec::new();
+            self.bind(layout, unused & !free, free, &mut layouts);
+            let nearest = layouts.iter().map(|&(distance, _)| distance).min().unwrap_or(0);
+            layouts.retain(|&(distance, _)| distance <= nearest + 1);
+            layouts.sort_by_key(|&(distance, _)| distance);
+            starts.extend(layouts.into_iter().take(24).map(|(distance, top)| {
+                let cost = match finish {
+                    Finish::Nothing => 0,
+                    Finish::Shift => members
+                        .iter()
+                        .filter(|member| member.position_in(&top) != member.position)
+                        .count()
+                        .min(results),
+                    Finish::Broadcast { .. } => results,
+                };
+                let moves = if finish == Finish::Shift {
+                    Moves::of(Move::shift(1))
+                } else {
+                    Moves::default()
+                };
+                (distance, Path { finish, top, stages: Vec::new(), cost, moves })
+            }));
+        }
+        // A shift that moves no result is the plain start again.
+        starts.retain(|(_, start)| start.finish == Finish::Nothing || start.cost > 0);
+        starts
+    }
+
+    /// Lets each `fixed` slot stand for a constant position bit, and each `free` one for any.
+    fn bind(&self, layout: Layout, fixed: u8, free: u8, found: &mut Vec<(usize, Layout)>) {
+        let Some(slot) = bits((fixed | free).into()).next() else {
+            return found.push((self.distance(&layout), layout));
+        };
+        let (is_free, value) = (free >> slot & 1 == 1, layout.inverted >> slot & 1 == 1);
+        let (fixed, free) = (fixed & !(1 << slot), free & !(1 << slot));
+        let outside = POSITION
+            & !self.group.inside(&layout)
+            & if is_free { POSITION } else { !self.group.varying };
+        // With many open slots, trying only the bits near each keeps the choices in the hundreds.
+        let reach = if (fixed | free).count_ones() >= 4 { 1 } else { SLOTS };
+        for token in bits(outside.into()).filter(|token| token.abs_diff(slot) <= reach) {
+            let inverted = !is_free && value != self.group.constant(token as Token);
+            self.bind(entered(layout, slot, token as Token, inverted), fixed, free, found);
+        }
+        if !is_free || outside == 0 {
+            self.bind(entered(layout, slot, UNUSED, value), fixed, free, found);
+        }
+    }
+
+    /// Finds the shortest path and the one with the least instructions and constants together.
+    pub fn search(&mut self, starts: &[(usize, Path)]) {
+        let length = |(distance, start): &(usize, Path)| {
+            distance + usize::from(start.finish != Finish::Nothing)
+        };
+        let fewest = starts.iter().map(length).min().unwrap_or(0);
+        for stages in fewest..=fewest + SLACK {
+            self.visited.clear();
+            for start in starts.iter().filter(|start| length(start) <= stages) {
+                self.path = start.1.clone();
+                self.extend(start.1.top, stages - length(start) + start.0);
+            }
+        }
+    }
+
+    fn improves(&self, cost: usize, constants: usize) -> [bool; 2] {
+        [
+            self.shortest
+                .as_ref()
+                .is_none_or(|best| (cost, constants) < (best.cost, best.moves.len())),
+            self.least_total
+                .as_ref()
+                .is_none_or(|best| (cost + constants, cost) < (best.total(), best.cost)),
+        ]
+    }
+
+    /// Tries every way to reach the sources in exactly `left` stages.
+    fn extend(&mut self, layout: Layout, left: usize) {
+        let inside = self.group.inside(&layout);
+        let count = self.count(inside);
+        let (cost, moves) = (self.path.cost, self.path.moves);
+        let constants = moves.len();
+        let least = cost + self.least_cost(count, left);
+        let [shorter, smaller] = self.improves(least, constants);
+        if left == 0 {
+            if shorter {
+                self.shortest = Some(self.path.clone());
+            }
+            if smaller {
+                self.least_total = Some(self.path.clone());
+            }
+            return;
+        }
+        if !(shorter || smaller) || self.steps < 0 || !self.is_fresh(layout, left, cost + constants)
+        {
+            return;
+        }
+        let outside = !inside & (POSITION | self.group.varying);
+        // Register bits are alike, so one stands for all.
+        let entrants =
+            outside & POSITION | (outside & !POSITION) & (outside & !POSITION).wrapping_neg();
+        let any_inverted = layout.inverted & encode(&layout).1 != 0;
+        for index in 0..2 * self.stages.len() {
+            // Stages whose constants are loaded go first.
+            let stage = self.stages[index % self.stages.len()];
+            let halves = [false, true].map(|high| Moves::of(stage_move(stage, high)));
+            let is_loaded = !moves.and(halves[0].or(halves[1])).is_empty();
+            if is_loaded != (index < self.stages.len()) {
+                continue;
+            }
+            if !is_loaded && self.improves(least, constants + 1) == [false; 2] {
+                break;
+            }
+            self.steps -= 1;
+            let operands = undo(stage, &layout);
+            let (code, own) = encode(&operands);
+            let Some(swap) = stage.swap else {
+                if self.look_up(code, operands.inverted & own) < left {
+                    self.descend(stage, operands, count, halves[0], left);
+                }
+                continue;
+            };
+            for token in bits((entrants | 1 << UNUSED).into()).map(|token| token as Token) {
+                let code =
+                    code - usize::from(FOREIGN.saturating_sub(token)) * PLACE_VALUE[swap.entering];
+                let both_ways = token < FOREIGN && any_inverted;
+                for inverted in
+                    [false, true].into_iter().take(1 + usize::from(both_ways || token == UNUSED))
+                {
+                    let flags =
+                        operands.inverted & own | u8::from(inverted && both_ways) << swap.entering;
+                    if self.look_up(code, flags) < left {
+                        let used = match token {
+                            UNUSED => halves[usize::from(inverted)],
+                            _ if self.group.varying >> token & 1 == 1 => halves[0].or(halves[1]),
+                            _ => halves[usize::from(inverted != self.group.constant(token))],
+                        };
+                        self.descend(
+                            stage,
+                            entered(operands, swap.entering, token, inverted),
+                            count,
+                            used,
+                            left,
+                        );
+                    }
+                }
+            }
+        }
+    }
+
+    fn descend(
+        &mut self,
+        stage: &'static Stage,
+        operands: Layout,
+        count: usize,
+        used: Moves,
+        left: usize,
+    ) {
+        let (cost, moves) = (self.path.cost, self.path.moves);
+        (self.path.cost, self.path.moves) = (cost + count, moves.or(used));
+        self.path.stages.push((stage, operands));
+        self.steps -= 1;
+        self.extend(operands, left - 1);
+        self.path.stages.pop();
+        (self.path.cost, self.path.moves) = (cost, moves);
+    }
+
+    /// Equal prices may hide different modes, so a layout is entered a few times at its best price.
+    fn is_fresh(&mut self, layout: Layout, left: usize, price: usize) -> bool {
+        let (best, visits) = self.visited.entry((layout, left as u8)).or_insert((price, 0));
+        if price < *best {
+            (*best, *visits) = (price, 0);
+        }
+        *visits = visits.saturating_add(1);
+        price == *best && *visits <= 4
+    }
+
+    /// For each two-register transpose, the cheapest path that repeats only it.
+    pub fn single_transpose_paths(&mut self, cost_limit: usize) -> Vec<Path> {
+        let stages: Vec<_> =
+            self.stages.iter().copied().filter(|stage| stage.swap.is_some()).collect();
+        let repeat = |stage| {
+            (1..=SLOTS + 2)
+                .find_map(|times| self.repeat(stage, times))
+                .filter(|path| path.cost <= cost_limit)
+        };
+        stages.into_iter().filter_map(repeat).collect()
+    }
+
+    /// A slot's way through the stages is fixed, so its last place says what must enter it.
+    fn repeat(&mut self, stage: &'static Stage, times: usize) -> Option<Path> {
+        let last_place = |slot: usize, times: usize| {
+            (0..times).try_fold(slot, |slot, _| stage.operand_slot.get(slot).copied())
+        };
+        let last_place = |slot, times| last_place(slot, times).filter(|&slot| slot < SLOTS);
+        let (group, entering) = (self.group, stage.swap?.entering);
+        let mut layout = group.layout;
+        for slot in 0..SLOTS {
+            let Some(home) = last_place(slot, times).map(|home| home as Token) else { continue };
+            let (token, inverted) = (layout.tokens[slot], layout.inverted >> slot & 1 == 1);
+            let stands_for_it = token == UNUSED
+                && group.varying >> home & 1 == 0
+                && inverted == group.constant(home);
+            if !stands_for_it && (token != home || inverted) {
+                return None;
+            }
+            layout = entered(layout, slot, home, false);
+        }
+        let mut path = Path {
+            finish: Finish::Nothing,
+            top: layout,
+            stages: Vec::new(),
+            cost: 0,
+            moves: Moves::default(),
+        };
+        for left in (0..times).rev() {
+            let outside = !group.inside(&layout);
+            // A slot that leaves again may as well halve the count until then.
+            let passing =
+                || bits((outside & group.varying).into()).last().map_or(UNUSED, |bit| bit as Token);
+            let token = last_place(entering, left).map_or_else(passing, |home| home as Token);
+            if token != UNUSED && outside >> token & 1 == 0 {
+                return None;
+            }
+            path.cost += self.count(!outside);
+            layout = entered(undo(stage, &layout), entering, token, false);
+            path.stages.push((stage, layout));
+        }
+        Some(path)
+    }
+}

@@ -1,0 +1,6 @@
+//! Searches that plan all the results of a gather together.
+
+pub mod assembly;
+pub mod bitperm;
+pub mod seeds;
+pub mod stream;

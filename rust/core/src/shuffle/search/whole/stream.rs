@@ -1,0 +1,130 @@
+//! Transposes with one side that is not a power of two, such as RGB to planes and back.
+//!
+//! Unzipping a stream of N lanes takes lane `2p mod (N - 1)` to lane `p`, whatever N is. So `k`
+//! unzips transpose a matrix with `2^k` rows, and `k` zips one with `2^k` columns. If neither side
+//! is a power of two, unzips still take out its factors of two, and leave a small odd stride.
+
+use crate::hw::modes::REGISTER_BYTES;
+use crate::shuffle::search::model::want::{ANY, Address, Want};
+
+/// Results that are built together, one round after another.
+pub struct Stream {
+    pub results: Vec<usize>,
+    pub zips: bool,
+    /// The registers before each round, and the results after the last.
+    pub levels: Vec<Vec<Want>>,
+}
+
+impl Stream {
+    /// With an odd number of registers, some halves must first change sides.
+    fn cost(&self) -> usize {
+        let count = self.results.len();
+        let extra = if self.zips { count.div_ceil(2) } else { 1 };
+        (self.levels.len() - 1) * (count + count % 2 * extra)
+    }
+}
+
+/// Streams that cover all results, or none if the gather is no such transpose.
+pub fn find_streams(results: &[Want], grain: usize) -> Option<Vec<Stream>> {
+    let mut parts: Vec<(u64, Vec<usize>)> = Vec::new();
+    for (index, want) in results.iter().enumerate().filter(|(_, want)| want.lanes != 0) {
+        let mut part = (want.registers(), vec![index]);
+        for (registers, members) in
+            parts.extract_if(.., |(registers, _)| *registers & want.registers() != 0)
+        {
+            part.0 |= registers;
+            part.1.extend(members);
+        }
+        parts.push(part);
+    }
+    parts.sort_by_key(|(registers, _)| registers.trailing_zeros());
+    // Short streams take fewer rounds, but two of odd length may be cheaper as one.
+    let mut sizes = vec![1, 2, parts.len()];
+    sizes.retain(|&size| (1..=parts.len()).contains(&size));
+    sizes.dedup();
+    let streams_of = |size: usize, stride: usize| {
+        let stream = |parts: &[(u64, Vec<usize>)]| {
+            let mut members: Vec<usize> =
+                parts.iter().flat_map(|(_, members)| members).copied().collect();
+            members.sort_unstable();
+            unwind(results, members, grain, stride)
+        };
+        parts.chunks(size).map(stream).collect::<Option<Vec<_>>>()
+    };
+    let cheapest = |stride: usize| {
+        sizes
+            .iter()
+            .filter_map(|&size| streams_of(size, stride))
+            .min_by_key(|streams| streams.iter().map(Stream::cost).sum::<usize>())
+    };
+    cheapest(1).or_else(|| {
+        [3, 5, 7].into_iter().filter(|_| results.len() > 1).find_map(|stride| streams_of(1, stride))
+    })
+}
+
+fn unwind(results: &[Want], members: Vec<usize>, grain: usize, stride: usize) -> Option<Stream> {
+    let mut lanes: Vec<Address> = members
+        .iter()
+        .flat_map(|&index| results[index].at.iter().step_by(grain))
+        .copied()
+        .collect();
+    let padded = lanes.len();
+    let used = lanes.iter().rposition(|&address| address != ANY)? + 1;
+    let mut best: Option<(usize, bool, usize)> = None;
+    for length in [used.next_multiple_of(2), padded].into_iter().filter(|&length| length > 2) {
+        for zips in [false, true].into_iter().filter(|&zips| !zips || stride == 1) {
+            let most = best.map_or(length.ilog2() as usize, |(rounds, ..)| rounds - 1);
+            let ordered = |&rounds: &usize| {
+                is_nearly_in_order(
+                    before(&lanes[..length], zips, rounds),
+                    grain * stride,
+                    2 * members.len() + stride,
+                )
+            };
+            best = (1..=most).find(ordered).map(|rounds| (rounds, zips, length)).or(best);
+        }
+    }
+    let (rounds, zips, length) = best?;
+    lanes.truncate(length);
+    let level = |rounds: usize| {
+        let mut wants = vec![Want::NOTHING; members.len()];
+        for (lane, address) in
+            before(&lanes, zips, rounds).enumerate().filter(|&(_, address)| address != ANY)
+        {
+            wants[lane * grain / REGISTER_BYTES].put(lane * grain % REGISTER_BYTES, address);
+        }
+        wants
+    };
+    Some(Stream { levels: (0..=rounds).rev().map(level).collect(), results: members, zips })
+}
+
+/// The stream as it must be so many rounds earlier.
+fn before(lanes: &[Address], zips: bool, rounds: usize) -> impl Iterator<Item = Address> {
+    let last = lanes.len() - 1;
+    let factor = if zips { 2 } else { lanes.len() / 2 };
+    let step = (0..rounds).fold(1, |step, _| step * factor % last);
+    let places = std::iter::successors(Some(0), move |place| {
+        Some(if place + step >= last { place + step - last } else { place + step })
+    });
+    places.take(last).chain([last]).map(|place| lanes[place])
+}
+
+/// Whether the stream is a few runs of addresses `step` apart.
+fn is_nearly_in_order(
+    lanes: impl Iterator<Item = Address>,
+    step: usize,
+    most_breaks: usize,
+) -> bool {
+    let offsets = lanes
+        .enumerate()
+        .filter(|&(_, address)| address != ANY)
+        .map(|(lane, address)| i32::from(address) - (lane * step) as i32);
+    let (mut previous, mut breaks) = (None, 0);
+    for (seen, offset) in offsets.enumerate() {
+        breaks += usize::from(previous.replace(offset).is_some_and(|previous| previous != offset));
+        if breaks > most_breaks.min(1 + seen / 2) {
+            return false;
+        }
+    }
+    true
+}

@@ -1,0 +1,337 @@
+//! Mistakes that can be found from the stream alone. The wording is left to the caller.
+
+mod finding;
+
+use std::collections::BTreeMap;
+
+pub use finding::{Finding, Rule, Severity};
+
+use crate::hw::device::{COL_SHIFT, Tile, TileKind};
+use crate::hw::dma::queue::{REPEAT, TOKEN};
+use crate::hw::dma::{Channel, QUEUE_DEPTH, Role, shim_bd};
+use crate::hw::registers;
+
+use super::pattern::span_bytes;
+use super::replay::{Observer, Slot, State, Task, TileState, Write, next_bd, patched_bd, replay};
+use crate::txn::format::op::{DDR_OFFSET, TRANSLATED_ARGS};
+use crate::txn::{Decoded, DeviceInfo, Flow, Op, Stream};
+use finding::Findings;
+
+const MAX_PREEMPT_LEVEL: u8 = 3;
+/// Each is a word of the scratchpad.
+const MAX_STATE_ENTRIES: u32 = 32;
+/// aie-codegen keeps an `update_reg` within one such block of the stream.
+const BLOCK_BYTES: usize = 16 << 10;
+/// aiebu refuses a higher one.
+pub(in crate::txn) const MAX_ARG_INDEX: u64 = 32;
+
+/// What the host will do. A rule that needs something which is left out is not applied.
+#[derive(Clone, Debug, Default)]
+pub struct Options {
+    pub flow: Option<Flow>,
+    /// The size of each argument's buffer.
+    pub arg_bytes: BTreeMap<u64, u64>,
+}
+
+pub fn lint(stream: &Stream, options: &Options) -> Vec<Finding> {
+    let mut linter = Linter {
+        options,
+        device: stream.device(),
+        findings: Findings::default(),
+        scratchpad: None,
+        loads: None,
+        configures: false,
+    };
+    replay(stream, &mut linter);
+    // The next dispatch starts with the last PDI still loaded.
+    if let Some((first, last)) = linter.loads.filter(|(first, last)| first.pdi == last.pdi) {
+        let is_reset = first.op != last.op || linter.configures;
+        let rule =
+            Rule::RepeatedPdiAcrossDispatches { id: first.pdi.0, last_op: last.op, is_reset };
+        linter.findings.add(first.op, first.offset, rule);
+    }
+    linter.findings.sorted()
+}
+
+#[derive(Clone, Copy)]
+struct Load {
+    op: u32,
+    offset: usize,
+    /// Id, size and address.
+    pdi: (u16, u32, u64),
+}
+
+struct Linter<'a> {
+    options: &'a Options,
+    device: DeviceInfo,
+    findings: Findings,
+    /// The op that created it, and its size.
+    scratchpad: Option<(u32, u32)>,
+    /// The first and the latest.
+    loads: Option<(Load, Load)>,
+    /// Whether the stream sets up routes or programs after a load, which was then meant as a reset.
+    configures: bool,
+}
+
+impl Linter<'_> {
+    #[inline(always)]
+    fn report(&mut self, at: &Decoded, rule: Rule) {
+        self.findings.add(at.index, at.offset, rule);
+    }
+
+    #[inline(always)]
+    fn has_tile(&self, col: u64, row: u8) -> bool {
+        col < self.device.cols.into() && row < self.device.rows
+    }
+
+    #[inline(always)]
+    fn check_tile(&mut self, at: &Decoded, col: u64, row: u8) {
+        if !self.has_tile(col, row) {
+            let DeviceInfo { cols, rows, .. } = self.device;
+            self.report(at, Rule::OutsideArray { col, row, cols, rows });
+        }
+    }
+
+    #[inline(always)]
+    fn check_address(&mut self, at: &Decoded, address: u64) {
+        if !address.is_multiple_of(4) {
+            self.report(at, Rule::UnalignedAddress { address });
+        }
+        self.check_tile(at, address >> COL_SHIFT, Tile::split(address as u32).0.row);
+    }
+
+    #[inline(always)]
+    fn check_patch(&mut self, at: &Decoded, address: u64, arg: u64, arg_plus: u64) {
+        if patched_bd(address).is_none() {
+            self.report(at, Rule::MisplacedPatch { address });
+        }
+        if !arg_plus.is_multiple_of(4) {
+            self.report(at, Rule::UnalignedPatch { arg, arg_plus });
+        }
+        if arg > MAX_ARG_INDEX {
+            self.report(at, Rule::ArgumentIndex { arg });
+        }
+        if arg >= TRANSLATED_ARGS {
+            let folded = arg_plus >= DDR_OFFSET;
+            let within_buffer = self.options.arg_bytes.get(&arg).is_some_and(|&all| arg_plus < all);
+            let wrong = match self.options.flow {
+                Some(Flow::Xclbin) => !folded,
+                Some(Flow::Elf) => folded && !within_buffer,
+                None => false,
+            };
+            if wrong {
+                self.report(at, Rule::WrongFold { arg, arg_plus, folded });
+            }
+        }
+    }
+
+    fn check_entry(&mut self, at: &Decoded, entry: u8) {
+        let entries = self.scratchpad.map_or(u32::MAX, |(_, size)| size / 4).min(MAX_STATE_ENTRIES);
+        if u32::from(entry) >= entries {
+            self.report(at, Rule::StateEntry { entry, entries });
+        }
+    }
+
+    /// The ops that few streams have many of.
+    #[inline(never)]
+    fn check_rare(&mut self, at: &Decoded) {
+        match at.op {
+            Op::Preempt { level } if level > MAX_PREEMPT_LEVEL => {
+                self.report(at, Rule::PreemptLevel { level });
+            }
+            Op::LoadPmStart { count: 0, .. } => self.report(at, Rule::EmptyPmLoad),
+            Op::CreateScratchpad { usage, size, .. } => {
+                let earlier_op = self.scratchpad.map(|(op, _)| op);
+                let fits = size % 4 == 0 && (1..=MAX_STATE_ENTRIES).contains(&(size / 4));
+                if usage != 0 || !fits || earlier_op.is_some() {
+                    self.report(at, Rule::BadScratchpad { usage, size, earlier_op });
+                }
+                self.scratchpad.get_or_insert((at.index, size));
+            }
+            Op::UpdateStateTable { entry, .. } => self.check_entry(at, entry),
+            Op::UpdateReg { entry, addr, .. } => {
+                self.check_address(at, addr.into());
+                self.check_entry(at, entry);
+                if at.offset % BLOCK_BYTES + 4 * at.words.len() > BLOCK_BYTES {
+                    self.report(at, Rule::StraddlingUpdate);
+                }
+            }
+            Op::ReadRegs { data } => {
+                for &[low, high] in data.as_chunks().0 {
+                    self.check_address(at, u64::from(high) << 32 | u64::from(low));
+                }
+            }
+            Op::LoadPdi { id, size, addr } => {
+                let load = Load { op: at.index, offset: at.offset, pdi: (id, size, addr) };
+                if let Some((_, last)) = self.loads.filter(|(_, last)| last.pdi == load.pdi) {
+                    self.report(at, Rule::RepeatedPdi { id, earlier_op: last.op });
+                }
+                self.loads = Some((self.loads.map_or(load, |(first, _)| first), load));
+            }
+            _ => {}
+        }
+    }
+
+    #[inline(never)]
+    fn check_register(&mut self, at: &Decoded, address: u32) {
+        let (tile, offset) = Tile::split(address);
+        let Some(family) = self.device.family() else {
+            return;
+        };
+        match registers::at(family, tile.kind(), offset) {
+            Some(register) if self.loads.is_some() => {
+                self.configures |= register.is_configuration()
+            }
+            None if self.has_tile(tile.col.into(), tile.row) => {
+                self.report(at, Rule::UnknownRegister { address });
+            }
+            _ => {}
+        }
+    }
+
+    #[inline]
+    fn check_reach(
+        &mut self,
+        at: &Decoded,
+        channel: Channel,
+        bd: u8,
+        after: Option<u8>,
+        certain: bool,
+    ) {
+        let ids = channel.tile.kind().layout().bds_of(channel.index);
+        if !ids.contains(&bd.into()) {
+            let (first, last) = (ids.start, ids.end - 1);
+            self.report(at, Rule::BdOutOfReach { channel, bd, after, first, last, certain });
+        }
+    }
+}
+
+impl Observer for Linter<'_> {
+    #[inline(always)]
+    fn op(&mut self, at: &Decoded, _: &State) {
+        match at.op {
+            Op::Write { addr, .. } => self.check_address(at, addr),
+            Op::BlockWrite { addr, data, .. } => {
+                self.check_address(at, addr.into());
+                let last = u64::from(addr) + 4 * data.len().saturating_sub(1) as u64;
+                self.check_tile(at, last >> COL_SHIFT, Tile::split(last as u32).0.row);
+            }
+            Op::MaskWrite { addr: address, val, mask } => {
+                self.check_address(at, address);
+                if val & !mask != 0 {
+                    self.report(at, Rule::ValueOutsideMask { address, val, mask });
+                }
+            }
+            Op::MaskPoll { addr: address, val, mask, .. } => {
+                self.check_address(at, address);
+                if val & !mask != 0 {
+                    self.report(at, Rule::ImpossiblePoll { address, val, mask });
+                }
+            }
+            Op::Patch { addr, arg_idx, arg_plus, .. } => {
+                self.check_address(at, addr);
+                self.check_patch(at, addr, arg_idx, arg_plus);
+            }
+            Op::Sync { col, row, .. } => self.check_tile(at, col.into(), row),
+            _ => self.check_rare(at),
+        }
+    }
+
+    #[inline(always)]
+    fn write(&mut self, at: &Decoded, write: Write, _: &State) {
+        let tile = Tile::split(write.address).0;
+        match write.role {
+            Role::Other => self.check_register(at, write.address),
+            Role::Queue(direction, index) => {
+                let used = tile.kind().layout().queue_bd.mask() | REPEAT.mask() | TOKEN.mask();
+                let bits = write.values[0] & !used;
+                if bits != 0 {
+                    let channel = Channel { tile, direction, index };
+                    self.report(at, Rule::ReservedQueueBits { channel, bits });
+                }
+            }
+            Role::Bd { bd, word } if tile.kind() == TileKind::Shim => {
+                let burst = write.values.get(shim_bd::BURST.word.wrapping_sub(word.into()));
+                let codes = self.device.family().map(|family| family.burst_bytes().len());
+                if let Some((&word, codes)) = burst.zip(codes)
+                    && shim_bd::BURST.of(word) as usize >= codes
+                {
+                    self.report(at, Rule::UnsupportedBurst { tile, bd });
+                }
+            }
+            _ => {}
+        }
+    }
+
+    #[inline(always)]
+    fn patch(&mut self, at: &Decoded, tile: Tile, bd: u8, slot: &Slot) {
+        if !slot.block_written {
+            // Only ELF packaging needs the block: the firmware patches the register itself.
+            let written = slot.bd.known.iter().any(|&bits| bits != 0);
+            if !(written && self.options.flow == Some(Flow::Xclbin)) {
+                let for_elf = self.options.flow == Some(Flow::Elf);
+                self.report(at, Rule::PatchWithoutBlockwrite { tile, bd, for_elf });
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn rewrite(&mut self, at: &Decoded, bd: u8, task: Task) {
+        self.report(at, Rule::BdRewritten { channel: task.channel, bd, push_op: task.op });
+    }
+
+    #[inline]
+    fn push(&mut self, at: &Decoded, task: Task, tile: &TileState, state: &State) {
+        let Task { channel, bd, .. } = task;
+        let kind = channel.tile.kind();
+        if let Some(slot) = tile.slots.get(usize::from(bd))
+            && slot.bd.get(kind.layout().valid) == Some(0)
+        {
+            return self
+                .report(at, Rule::InvalidBd { channel, bd, certain: state.is_certain(slot) });
+        }
+        if kind != TileKind::Shim {
+            self.check_reach(at, channel, bd, None, true);
+            if let Some(slot) = tile.slots.get(usize::from(bd))
+                && let Some(next) = next_bd(&slot.bd, kind)
+            {
+                self.check_reach(at, channel, next, Some(bd), state.is_certain(slot));
+            }
+            return;
+        }
+        let ahead = tile.queue(channel).queued;
+        if ahead >= QUEUE_DEPTH {
+            self.report(at, Rule::QueueOverflow { channel, ahead });
+        }
+        for (bd, content) in tile.chain(&task) {
+            if content.get(shim_bd::LENGTH) == Some(0) {
+                self.report(at, Rule::EmptyBd { channel, bd });
+            }
+            match content.host_address() {
+                Some(address) => {
+                    if let Some(&arg_bytes) = self.options.arg_bytes.get(&address.arg)
+                        && !address.adjusted
+                        && let Some(span @ 1..) = span_bytes(content, task.runs)
+                        && let end = address.offset(self.options.flow).saturating_add(span)
+                        && end > arg_bytes
+                    {
+                        let arg = address.arg;
+                        self.report(at, Rule::BeyondArgument { arg, end, arg_bytes, channel, bd });
+                    }
+                }
+                None if content.patch.is_some() || content.get(shim_bd::ADDRESS_LOW).is_some() => {
+                    self.report(at, Rule::UnpatchedBd { channel, bd });
+                }
+                None => {}
+            }
+        }
+    }
+
+    fn starve(&mut self, at: &Decoded) {
+        if let Op::Sync { col, row, direction, channel: index, .. } = at.op
+            && self.has_tile(col.into(), row)
+        {
+            self.report(at, Rule::SyncWithoutToken { tile: Tile { col, row }, direction, index });
+        }
+    }
+}

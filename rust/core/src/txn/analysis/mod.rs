@@ -1,0 +1,9 @@
+//! The replay of a stream, and its observers.
+
+pub mod diff;
+pub mod lint;
+pub mod pattern;
+pub mod pending;
+pub mod replay;
+pub mod summary;
+pub mod transfer;

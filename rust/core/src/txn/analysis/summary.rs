@@ -1,0 +1,112 @@
+//! A stream in figures: its ops, its tiles, and what passes through each shim channel.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::Serialize;
+
+use crate::hw::device::Tile;
+use crate::hw::dma::{Channel, shim_bd};
+
+use super::pattern::span_bytes;
+use super::replay::{Observer, State, Task, TileState, Write, replay};
+use crate::txn::{Decoded, Flow, Op, Stream};
+
+#[derive(Debug, Default, Serialize)]
+pub struct Summary {
+    pub op_counts: BTreeMap<&'static str, u64>,
+    /// Every tile that an op names.
+    pub tiles: BTreeSet<Tile>,
+    pub endpoints: Vec<Endpoint>,
+    pub arguments: Vec<Argument>,
+    /// The ids of the PDIs that it loads.
+    pub pdis: BTreeSet<u16>,
+}
+
+/// A shim channel that the stream uses.
+#[derive(Debug, Serialize)]
+pub struct Endpoint {
+    #[serde(flatten)]
+    pub channel: Channel,
+    pub transfers: u64,
+    /// By the transfers whose length is known.
+    pub moved_bytes: u64,
+    pub args: BTreeSet<u64>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Argument {
+    pub arg: u64,
+    /// What the buffer must hold.
+    pub bytes: u64,
+    /// False if `bytes` is only a lower bound, as the stream does not tell the whole story.
+    pub exact: bool,
+}
+
+pub fn summarize(stream: &Stream, flow: Option<Flow>) -> Summary {
+    let mut tally = Tally { flow, ..Tally::default() };
+    replay(stream, &mut tally);
+    for argument in tally.arguments.values_mut() {
+        // Something other than this stream starts the BDs that are patched and never pushed.
+        argument.exact &= argument.bytes > 0;
+    }
+    Summary {
+        endpoints: tally.endpoints.into_values().collect(),
+        arguments: tally.arguments.into_values().collect(),
+        ..tally.summary
+    }
+}
+
+#[derive(Default)]
+struct Tally {
+    flow: Option<Flow>,
+    summary: Summary,
+    endpoints: BTreeMap<Channel, Endpoint>,
+    arguments: BTreeMap<u64, Argument>,
+}
+
+impl Tally {
+    fn argument(&mut self, arg: u64) -> &mut Argument {
+        self.arguments.entry(arg).or_insert(Argument { arg, bytes: 0, exact: true })
+    }
+}
+
+impl Observer for Tally {
+    fn op(&mut self, at: &Decoded, _: &State) {
+        *self.summary.op_counts.entry(at.schema().name).or_default() += 1;
+        let address = at.op.address().and_then(|address| u32::try_from(address).ok());
+        self.summary.tiles.extend(address.map(|address| Tile::split(address).0));
+        match at.op {
+            Op::Sync { col, row, .. } => _ = self.summary.tiles.insert(Tile { col, row }),
+            Op::LoadPdi { id, .. } => _ = self.summary.pdis.insert(id),
+            Op::Patch { arg_idx, .. } => _ = self.argument(arg_idx),
+            _ => {}
+        }
+    }
+
+    fn write(&mut self, _: &Decoded, write: Write, _: &State) {
+        // A block can run on into the next tile.
+        if let (tile, 0) = Tile::split(write.address) {
+            self.summary.tiles.insert(tile);
+        }
+    }
+
+    fn push(&mut self, _: &Decoded, task: Task, tile: &TileState, _: &State) {
+        let channel = task.channel;
+        for (_, bd) in tile.chain(&task) {
+            let fresh =
+                || Endpoint { channel, transfers: 0, moved_bytes: 0, args: BTreeSet::new() };
+            let endpoint = self.endpoints.entry(channel).or_insert_with(fresh);
+            let moved = 4 * u64::from(bd.get(shim_bd::LENGTH).unwrap_or(0)) * u64::from(task.runs);
+            endpoint.transfers += 1;
+            endpoint.moved_bytes = endpoint.moved_bytes.saturating_add(moved);
+            if let Some(address) = bd.host_address() {
+                endpoint.args.insert(address.arg);
+                let span = span_bytes(bd, task.runs);
+                let end = address.offset(self.flow).saturating_add(span.unwrap_or(0));
+                let argument = self.argument(address.arg);
+                argument.bytes = argument.bytes.max(end);
+                argument.exact &= span.is_some() && !address.adjusted;
+            }
+        }
+    }
+}

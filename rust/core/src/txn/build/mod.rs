@@ -1,0 +1,5 @@
+//! Making transfers, and changing them in a finished stream.
+
+pub mod patch;
+pub mod pool;
+pub mod transfers;
