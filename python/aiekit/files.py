@@ -4,6 +4,7 @@ import os
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from pathlib import Path
 from typing import BinaryIO
 
@@ -11,6 +12,9 @@ from aiekit.errors import Error
 from aiekit.quoting import excerpt
 
 StrPath = str | os.PathLike[str]
+
+_MOST_LINKS = 40
+_inputs: ContextVar[list[StrPath] | None] = ContextVar("inputs", default=None)
 
 
 def path_text(what: str, path: object) -> str:
@@ -23,10 +27,47 @@ def path_text(what: str, path: object) -> str:
 
 
 @contextmanager
+def keeping_inputs() -> Iterator[None]:
+    """Within this, `replacing` refuses each file that `note_input` was told of."""
+    token = _inputs.set([])
+    try:
+        yield
+    finally:
+        _inputs.reset(token)
+
+
+def note_input(path: StrPath) -> None:
+    """For a file that another file names, which no check of the command line can see."""
+    if (inputs := _inputs.get()) is not None:
+        inputs.append(path)
+
+
+def _descriptor(path: Path) -> int | None:
+    """The open file that a name such as /dev/stdout or /dev/fd/3 stands for."""
+    for _ in range(_MOST_LINKS):
+        folder = path.parent.resolve()
+        if path.name.isdecimal() and folder == Path("/dev/fd").resolve():
+            return int(path.name)
+        if not path.is_symlink():
+            break
+        path = folder / path.readlink()
+    return None
+
+
+@contextmanager
 def replacing(path: StrPath) -> Iterator[BinaryIO]:
     """Open `path` for writing so that it changes only once the new content is complete."""
     given = Path(path_text("the output", path))
     try:
+        if given.is_file() and any(
+            map(given.samefile, filter(os.path.exists, _inputs.get() or ()))
+        ):
+            raise Error(f"cannot write {given}: it is one of the inputs")
+        if (descriptor := _descriptor(given)) is not None:
+            # Others write there too, so keep both the file and the position in it.
+            with os.fdopen(os.dup(descriptor), "wb") as file:
+                yield file
+            return
         if given.exists() and not given.is_file():
             # Renaming over a device or a pipe would replace it.
             with given.open("wb") as file:

@@ -13,6 +13,7 @@ import click
 
 from aiekit import Error, __version__
 from aiekit.errors import MlirError
+from aiekit.files import keeping_inputs
 from aiekit.quoting import printable
 
 _COMMANDS = ("plan", "modes", "txn", "opt", "translate", "compile")
@@ -87,7 +88,7 @@ class _Commands(click.Group):
             return super().parse_args(ctx, args)
 
     def invoke(self, ctx: click.Context) -> object:
-        with _without_traceback():
+        with _without_traceback(), keeping_inputs():
             return super().invoke(ctx)
 
 
