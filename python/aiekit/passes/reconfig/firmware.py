@@ -6,6 +6,7 @@ and every reachable state is visited, so the result covers orders of any length.
 """
 
 import heapq
+from collections import defaultdict
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, field
 from enum import Enum, auto
@@ -73,6 +74,7 @@ _AFTER_LOAD = {
     Action.LOAD_EMPTY: _Array.RESET,
     Action.LOAD_OVERLAY: _Array.OVERLAY,
 }
+_LOADS = (*_AFTER_LOAD, Action.LOAD_DESIGN)
 
 
 def _execute(step: Step[Origin], state: _State) -> _State | None:
@@ -107,6 +109,7 @@ def find_unsafe_order(entries: Sequence[Entry[Origin]]) -> list[list[Taken[Origi
     start: _Place[Origin] = (None, _State())
     came_from: dict[_Place[Origin], _Place[Origin] | None] = {}
     ties = count()
+    host = _Host(entries)
     frontier: list[tuple[int, int, int, _Place[Origin], _Place[Origin] | None]]
     frontier = [(0, 0, next(ties), start, None)]
     while frontier:
@@ -116,7 +119,7 @@ def find_unsafe_order(entries: Sequence[Entry[Origin]]) -> list[list[Taken[Origi
         came_from[place] = previous
         step, state = place
         if step is None:
-            following = list(_dispatches(entries, state))
+            following = list(host.dispatches(state))
             dispatches += 1
         elif (after := _execute(step, state)) is None:
             return _run_to(place, came_from)
@@ -133,10 +136,59 @@ def find_unsafe_order(entries: Sequence[Entry[Origin]]) -> list[list[Taken[Origi
 _Place = tuple[Step[Origin] | None, _State]
 
 
-def _dispatches(entries: Sequence[Entry[Origin]], state: _State) -> Iterator[_Place[Origin]]:
-    for entry in entries:
-        if state.initialised or not entry.needs_init:
-            yield entry.start, state._replace(initialised=state.initialised or entry.is_init)
+def _reachable(start: Step[Origin], *, past_loads: bool) -> Iterator[Step[Origin]]:
+    seen, stack = {start}, [start]
+    while stack:
+        step = stack.pop()
+        yield step
+        if past_loads or step.action not in _LOADS:
+            fresh = [following for following in step.successors if following not in seen]
+            seen.update(fresh)
+            stack += fresh
+
+
+class _Host(Generic[Origin]):
+    """Chooses what to dispatch from each state, leaving out what has nothing new to show.
+
+    A sequence that never tears down the configured device either replaces that part of the state
+    unread, or changes nothing. So does one that starts with a load, but never of the last PDI.
+    From states that differ only there, one dispatch stands for all, which keeps the search linear.
+    """
+
+    def __init__(self, entries: Sequence[Entry[Origin]]) -> None:
+        self._entries = entries
+        self._inits = {number for number, entry in enumerate(entries) if entry.is_init}
+        self._tearing_down: defaultdict[Hashable, set[int]] = defaultdict(set)
+        self._loading: defaultdict[Hashable, set[int]] = defaultdict(set)
+        self._writing_first: set[int] = set()
+        for number, entry in enumerate(entries):
+            for step in _reachable(entry.start, past_loads=True):
+                if step.action is Action.TEAR_DOWN:
+                    self._tearing_down[step.subject].add(number)
+                elif step.action in _AFTER_LOAD:
+                    self._loading[step.subject].add(number)
+            first = {step.action for step in _reachable(entry.start, past_loads=False)}
+            if first - {Action.NOTHING, *_LOADS}:
+                self._writing_first.add(number)
+        # The sequences still to be tried, by the part of the state that they can see.
+        self._untried: dict[_State, set[int]] = {}
+        self._untried_after_any_pdi: dict[_State, set[int]] = {}
+
+    def dispatches(self, state: _State) -> Iterator[_Place[Origin]]:
+        see_device = self._tearing_down[state.configured]
+        any_device = state._replace(configured=None)
+        if any_device not in self._untried:
+            any_pdi = any_device._replace(last_pdi=None)
+            see_pdi = self._loading[state.last_pdi] | self._writing_first
+            rest = self._untried_after_any_pdi.get(any_pdi, range(len(self._entries)))
+            self._untried[any_device] = see_pdi.union(rest)
+            self._untried_after_any_pdi[any_pdi] = (see_pdi | see_device).intersection(rest)
+        chosen = self._untried[any_device] | see_device
+        self._untried[any_device] = self._untried[any_device] & see_device
+        for number in sorted(chosen if state.initialised else chosen | self._inits):
+            entry = self._entries[number]
+            if state.initialised or not entry.needs_init:
+                yield entry.start, state._replace(initialised=state.initialised or entry.is_init)
 
 
 def _run_to(
