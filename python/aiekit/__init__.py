@@ -4,7 +4,7 @@ import importlib
 from types import ModuleType
 
 from aiekit._native import __version__
-from aiekit.errors import Error
+from aiekit.errors import Error, ShuffleError
 from aiekit.shuffle.gathers import Gather, estimate_llvm_cost
 from aiekit.shuffle.planner import Planner, plan, plan_many
 from aiekit.shuffle.plans import Plan, simulate
@@ -14,6 +14,7 @@ __all__ = [
     "Gather",
     "Plan",
     "Planner",
+    "ShuffleError",
     "__version__",
     "estimate_llvm_cost",
     "plan",

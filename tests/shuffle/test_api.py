@@ -160,7 +160,7 @@ def test_plan_many_stops_on_ctrl_c(monkeypatch):
         return start(*arguments)
 
     monkeypatch.setattr(aiekit.shuffle.planner, "start_batch", start_then_interrupt)
-    monkeypatch.setattr(aiekit.shuffle.planner, "_wrap", lambda *answer: finished.append(answer))
+    monkeypatch.setattr(aiekit.Plan, "_from_answer", lambda *answer: finished.append(answer))
     with pytest.raises(KeyboardInterrupt):
         aiekit.plan_many(gathers, jobs=1)
     assert not finished

@@ -104,12 +104,6 @@ def test_too_few_ops_give_an_empty_list_of_plans(cli):
     )
 
 
-def test_the_input_may_be_the_output(cli, tmp_path):
-    (tmp_path / "both").write_text(line("a"))
-    assert cli("plan", "--batch", "both", "-o", "both", cwd=tmp_path).returncode == 0
-    assert aiekit.Plan.from_json((tmp_path / "both").read_text()).cost == 1
-
-
 def test_each_answer_comes_before_the_next_line_is_written():
     with start("-") as process:
         for number in range(3):

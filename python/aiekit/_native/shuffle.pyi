@@ -51,7 +51,11 @@ class Plan:
 
     @staticmethod
     def from_json(text: str) -> Plan: ...
-    def to_json(self) -> str: ...
+    @property
+    def nodes(self) -> list[dict[str, int | str]]:
+        """Each with the keys of the stored format."""
+    @property
+    def results(self) -> list[int | None]: ...
     @property
     def cost(self) -> int: ...
     @property
@@ -76,6 +80,9 @@ class Batch:
         """Answer the next whole lines of a JSON Lines file."""
     @property
     def failures(self) -> int: ...
+    @property
+    def first_low_label(self) -> tuple[int, int] | None:
+        """The first line with a label below -1, and that label."""
 
 def candidates(gather: Gather, options: Options) -> tuple[list[Plan], int]:
     """The plans, cheapest first, and the lower bound."""

@@ -11,6 +11,8 @@ from contextlib import contextmanager
 from typing import BinaryIO
 
 from aiekit._native.shuffle import MAX_LINE_BYTES, Options
+from aiekit.file_kinds import advice
+from aiekit.shuffle.gathers import describe_low_label
 from aiekit.shuffle.planner import start_batch
 
 # Cores idle at the end of each block, so blocks grow until one takes long enough to show progress.
@@ -25,7 +27,7 @@ def answer_batch(
     lines: io.BufferedIOBase, out: BinaryIO, options: Options, jobs: int | None
 ) -> str | None:
     """Write an answer for each line. If some are errors, return a summary of those."""
-    batch, first_error = start_batch(options, jobs), None
+    batch, first_error, hint = start_batch(options, jobs), None, None
     with _progress(lines, out) as advance:
         for block in _whole_lines(lines):
             answers = batch.plan_lines(block)
@@ -34,8 +36,13 @@ def answer_batch(
             advance(len(block))
             if batch.failures and first_error is None:
                 first_error = next(_ERROR.finditer(answers))[1]
+                hint = advice(block, unless=("a gather",))
+    if low := batch.first_low_label:
+        print(f"warning: line {low[0]}: {describe_low_label(low[1])}", file=sys.stderr)
     if first_error is None:
         return None
+    if hint:
+        return f"--batch reads one gather a line, but {hint}"
     return (
         f"{batch.failures} of the lines could not be read as one JSON object that holds a gather; "
         f"the first is {json.loads(first_error)}"

@@ -1,8 +1,10 @@
 """`aiekit plan`."""
 
 import io
+import os
 import sys
 from contextlib import AbstractContextManager, nullcontext
+from pathlib import Path
 from typing import BinaryIO, cast, get_args
 
 import click
@@ -10,13 +12,19 @@ from click.core import ParameterSource
 
 from aiekit._native.shuffle import OPS
 from aiekit.cli.batch import answer_batch
+from aiekit.cli.clashes import refuse_clashes
 from aiekit.cli.gather_arguments import MAX_MASK_BYTES, parse_axes, parse_mask, parse_sources
 from aiekit.errors import ShuffleError
+from aiekit.file_kinds import advice
+from aiekit.files import replacing
 from aiekit.hw.modes import TARGETS, Target
-from aiekit.shuffle.gathers import Gather
+from aiekit.shuffle.answers import format_answer
+from aiekit.shuffle.documents import naming_kinds
+from aiekit.shuffle.gathers import Gather, describe_low_label
 from aiekit.shuffle.listing import check_identifier
-from aiekit.shuffle.planner import Effort, Planner
-from aiekit.shuffle.plans import DEFAULT_NAME, Plan, format_answer, make_options
+from aiekit.shuffle.options import Effort, make_options
+from aiekit.shuffle.planner import Planner
+from aiekit.shuffle.plans import DEFAULT_NAME, Plan
 
 _FORMATS = ("text", "json", "cpp", "mlir", "svg")
 _FOR_ONE_GATHER = ("mask", "sources", "dtype", "name", "kernel")
@@ -79,6 +87,7 @@ def command(
         raise click.UsageError(
             "give one of a pattern, --mask and --batch; put a pattern or a mask in quotes"
         )
+    refuse_clashes([batch, "-" if mask == "-" else None], output)
     if batch is not None:
         for flag in _FOR_ONE_GATHER:
             if ctx.get_parameter_source(flag) is not ParameterSource.DEFAULT:
@@ -86,16 +95,14 @@ def command(
         if emit not in (None, "json"):
             raise click.UsageError("--batch writes only JSON Lines")
         # Opened here, since click would call a missing file wrong usage.
-        with (
-            click.open_file(batch, "rb") as file,
-            _opened(output) as out,
-            # The input may be the output, and Windows does not replace a file that is open.
-            cast("io.BufferedIOBase", file) as lines,
-        ):
+        with click.open_file(batch, "rb") as file, _opened(output) as out:
+            lines = cast("io.BufferedIOBase", file)
             failures = answer_batch(lines, out, make_options(target, ops, effort), jobs)
         if failures:
             raise ShuffleError(failures)  # only now, so that the answers are saved
         return
+    if pattern is not None and "->" not in pattern:
+        _refuse_file(pattern)
     if dtype is None:
         raise click.UsageError("give the element type, such as --dtype u8")
     if kernel and emit != "cpp":
@@ -104,7 +111,7 @@ def command(
     if mask is None:
         gather = Gather._from_pattern(pattern or "", parse_axes(axes), inputs, dtype)
     else:
-        gather = Gather(parse_mask(_read_stdin() if mask == "-" else mask), inputs, dtype=dtype)
+        gather = Gather(_labels(mask), inputs, dtype=dtype)
     plans = Planner(target, ops=ops, effort=effort).candidates(gather)
     if not plans:
         raise ShuffleError(f"found no plan with only --ops {ops!r}")
@@ -114,15 +121,30 @@ def command(
 
 
 def _opened(output: str) -> AbstractContextManager[BinaryIO]:
-    if output == "-":
-        return nullcontext(sys.stdout.buffer)
-    from aiekit.files import replacing  # pathlib and shutil would add a twentieth to the run
-
-    return replacing(output)
+    return nullcontext(sys.stdout.buffer) if output == "-" else replacing(output)
 
 
-def _read_stdin() -> str:
-    data = sys.stdin.buffer.read(MAX_MASK_BYTES + 1)
+def _refuse_file(pattern: str) -> None:
+    """Other commands take a file where this one takes its pattern."""
+    if os.path.isfile(pattern):  # noqa: PTH113 - Path.is_file raises for a name that is too long
+        with Path(pattern).open("rb") as file:
+            if hint := advice(file.read(MAX_MASK_BYTES)):
+                raise ShuffleError(f"{pattern} is a file and not a pattern; {hint}")
+
+
+def _labels(mask: str) -> list[int]:
+    if mask == "-":
+        data = sys.stdin.buffer.read(MAX_MASK_BYTES + 1)
+        with naming_kinds(data, expected="a mask"):
+            labels = parse_mask(_decode(data))
+    else:
+        labels = parse_mask(mask)
+    if min(labels, default=0) < -1:
+        click.echo(f"warning: {describe_low_label(min(labels))}", err=True)
+    return [max(label, -1) for label in labels]
+
+
+def _decode(data: bytes) -> str:
     if len(data) > MAX_MASK_BYTES:
         raise ShuffleError(f"the mask is longer than the limit of {MAX_MASK_BYTES} bytes")
     try:

@@ -14,8 +14,7 @@ from aiekit.reference.lanes import (
     splat,
 )
 from aiekit.shuffle.gathers import Gather
-from aiekit.shuffle.planner import Ops
-from aiekit.shuffle.plans import make_options
+from aiekit.shuffle.options import Ops, make_options
 
 # There are too many masks to try, so a select leaves each byte open: a cell is a byte label, or
 # the name of one mask bit with the cell for each of its values.

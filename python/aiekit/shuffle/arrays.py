@@ -9,23 +9,38 @@ from numpy.typing import ArrayLike, NDArray
 
 from aiekit.errors import ShuffleError
 from aiekit.shuffle.gathers import Gather
+from aiekit.shuffle.plan_values import PlanValue
 from aiekit.shuffle.shapes import Shape, count_registers, format_shape, output_starts
 
 
-def join_sources(gather: Gather, inputs: Sequence[ArrayLike]) -> NDArray[Any]:
-    """One array whose last axis holds the lanes of all sources, in order of label."""
-    shapes = gather.source_shapes
+def apply_plan(plan: PlanValue, inputs: Sequence[ArrayLike]) -> list[NDArray[Any]]:
+    """The plan's outputs. The masks of masked arrays move with their lanes."""
+    gather = plan.gather
     match inputs:
-        case [list(parts) | tuple(parts)] if len(parts) == len(shapes) > 1:
+        case [list(parts) | tuple(parts)] if len(parts) == len(gather.source_shapes) > 1:
             # As one array, these could be mistaken for a batch.
             inputs = parts if any(isinstance(part, np.ndarray) for part in parts) else inputs
+    rows = _join_sources(gather, inputs)
+    lanes = plan._native.apply(gather._native, plan._options, rows.tobytes())
+    outputs = _split_outputs(gather, lanes, like=rows)
+    if not any(hasattr(given, "mask") and np.ma.isMaskedArray(given) for given in inputs):
+        return outputs
+    masks = [
+        np.ma.getmaskarray(np.ma.asarray(given)).astype(f"u{rows.itemsize}") for given in inputs
+    ]
+    return list(map(np.ma.MaskedArray, outputs, apply_plan(plan, masks)))
+
+
+def _join_sources(gather: Gather, inputs: Sequence[ArrayLike]) -> NDArray[Any]:
+    """One array whose last axis holds the lanes of all sources, in order of label."""
+    shapes = gather.source_shapes
     if len(inputs) == 1 < len(shapes):
         shapes = ((sum(map(math.prod, shapes)),),)
     if len(inputs) != len(shapes) or not shapes:
         raise ShuffleError(f"the plan takes {len(shapes)} sources, not {len(inputs)}")
     try:
         arrays = [np.asarray(given) for given in inputs]
-    except ValueError as error:
+    except (TypeError, ValueError) as error:
         raise ShuffleError(f"a source is not an array: {error}") from None
     dtype = _lane_dtype(gather, inputs)
     rows = [
@@ -41,7 +56,7 @@ def join_sources(gather: Gather, inputs: Sequence[ArrayLike]) -> NDArray[Any]:
     return np.concatenate(spread, axis=-1, dtype=dtype)
 
 
-def split_outputs(gather: Gather, lanes: bytearray, like: NDArray[Any]) -> list[NDArray[Any]]:
+def _split_outputs(gather: Gather, lanes: bytearray, like: NDArray[Any]) -> list[NDArray[Any]]:
     """The outputs in the target's bytes, with the leading axes and dtype of the joined sources."""
     batch, shapes = like.shape[:-1], gather.output_shapes
     rows = np.frombuffer(lanes, like.dtype).reshape(*batch, math.prod(gather.shape))

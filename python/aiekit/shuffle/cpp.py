@@ -12,7 +12,7 @@ from aiekit.hw.modes import PEANO_ARCHES, modes_of
 from aiekit.shuffle.cpp_kernel import format_kernel
 from aiekit.shuffle.cpp_syntax import cast, declare, register_type, scalar_type, signed_register
 from aiekit.shuffle.listing import Array, Listing, Node, check_identifier
-from aiekit.shuffle.plans import Plan
+from aiekit.shuffle.plan_values import PlanValue
 
 _KEYWORDS = """
     alignas alignof and and_eq asm auto bitand bitor bool break case catch char class co_await
@@ -38,7 +38,7 @@ _TAKEN = re.compile(
 _SIGNED_SCALARS = {8: "char", 16: "short", 32: "int", 64: "v2int32"}
 
 
-def format_cpp(plan: Plan, name: str, kernel: bool) -> str:
+def format_cpp(plan: PlanValue, name: str, kernel: bool) -> str:
     if check_identifier(name) in _KEYWORDS.split() or _TAKEN.fullmatch(name):
         raise ShuffleError(f"the name {name!r} is taken by C++, Peano or the generated code")
     listing = Listing(plan)

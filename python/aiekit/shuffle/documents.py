@@ -1,7 +1,8 @@
 """The JSON that gathers and plans are stored as."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from typing import Any, TypeAlias
 
 from aiekit.errors import ShuffleError
@@ -21,6 +22,19 @@ def parse_object(document: Document, what: str) -> Mapping[str, Any]:
     if not isinstance(fields, Mapping):
         raise ShuffleError(f"{what} must be a JSON object, not {type(fields).__name__}")
     return fields
+
+
+@contextmanager
+def naming_kinds(document: object, *, expected: str) -> Iterator[None]:
+    """If reading fails on a file of another of our kinds, say what reads that kind."""
+    try:
+        yield
+    except ShuffleError:
+        from aiekit.file_kinds import advice
+
+        if isinstance(document, str | bytes) and (hint := advice(document, unless=(expected,))):
+            raise ShuffleError(f"expected {expected}, but {hint}") from None
+        raise
 
 
 def format_object(fields: Mapping[str, Any]) -> str:

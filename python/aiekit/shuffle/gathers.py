@@ -2,6 +2,8 @@
 
 import json
 import math
+import sys
+import warnings
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Literal, Self
 
@@ -11,7 +13,7 @@ from aiekit._native import shuffle as native
 from aiekit.errors import ShuffleError
 from aiekit.hw.dtypes import ElementType, element_type
 from aiekit.quoting import excerpt
-from aiekit.shuffle.documents import Document, format_object, parse_object
+from aiekit.shuffle.documents import Document, format_object, naming_kinds, parse_object
 from aiekit.shuffle.shapes import Shape, Source, check_size, output_starts, source_shapes
 
 if TYPE_CHECKING:
@@ -19,7 +21,7 @@ if TYPE_CHECKING:
 
 
 class Gather:
-    """Result lane `i` must hold label `lanes.flat[i]`; a negative label accepts anything.
+    """Result lane `i` must hold label `lanes.flat[i]`; -1 or a masked entry accepts anything.
 
     `sources` gives each input's lane count or shape, or `"scalar"`. Inputs take labels in order
     from 0, a scalar one in all. By default there is one vector, just long enough.
@@ -92,8 +94,10 @@ class Gather:
     @classmethod
     def from_json(cls, text: Document) -> Self:
         """Read a line of a batch, or what `to_json` wrote. Unknown fields are ignored."""
-        fields = parse_object(text, "a gather")
-        checked = native.Gather.from_json(format_object(fields))
+        with naming_kinds(text, expected="a gather"):
+            fields = parse_object(text, "a gather")
+            checked = native.Gather.from_json(format_object(fields))
+        _warn_if_low(min(fields["target"]))
         bits, size = checked.elem_bits, len(checked.target)
         implied = "f16" if bits == 16 and not checked.can_splat else f"i{bits}"
         kind = element_type(str(fields.get("lane_type", implied)))
@@ -200,7 +204,7 @@ class Gather:
         return self._hash
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return type(self).from_json, (self.to_json(),)
+        return type(self).from_json, (self.to_json(),), getattr(self, "__dict__", None)
 
     def __repr__(self) -> str:
         return f"<Gather {'x'.join(map(str, self.shape))} {self.dtype} from {list(self.sources)}>"
@@ -228,7 +232,28 @@ def _index_array(lanes: "ArrayLike", kind: ElementType) -> "NDArray[Any]":
     check_size("the target takes", [labels.shape], kind)
     if labels.size and labels.dtype.kind not in "iu":
         raise ShuffleError(f"lane labels must be 64-bit integers or narrower, not {labels.dtype}")
+    if type(labels) is not np.ndarray and isinstance(labels, np.ma.MaskedArray):
+        labels = np.ma.filled(labels.astype(object), -1)  # an unsigned array has no -1
+    labels = np.asarray(labels)
+    _warn_if_low(int(labels.min(initial=0)))
     return labels
+
+
+def describe_low_label(label: int) -> str:
+    return (
+        f"the label {label} accepts anything, as -1 does, and does not count from the end; "
+        "to wrap around, take the labels modulo the number of lanes"
+    )
+
+
+def _warn_if_low(label: int) -> None:
+    if label >= -1:
+        return
+    # Python shows a warning once for each line that it blames, so blame the caller's.
+    level, frame = 1, sys._getframe()
+    while frame.f_back and frame.f_globals.get("__name__", "").startswith("aiekit."):
+        level, frame = level + 1, frame.f_back
+    warnings.warn(describe_low_label(label), stacklevel=level)
 
 
 def _stored_shapes(stored: object, kind: ElementType) -> tuple[Shape, ...]:

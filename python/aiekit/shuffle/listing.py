@@ -10,7 +10,7 @@ import numpy as np
 from aiekit.errors import ShuffleError
 from aiekit.hw.modes import REGISTER_BYTES, modes_of
 from aiekit.quoting import excerpt
-from aiekit.shuffle.plans import Plan
+from aiekit.shuffle.plan_values import PlanValue
 from aiekit.shuffle.shapes import Shape, count_registers, format_shape, locate, source_labels
 
 Node: TypeAlias = dict[str, Any]
@@ -37,7 +37,7 @@ class Array:
 
 
 class Listing:
-    def __init__(self, plan: Plan) -> None:
+    def __init__(self, plan: PlanValue) -> None:
         self.plan = plan
         self.kind = plan.gather._type
         self.nodes: list[Node] = plan.nodes

@@ -9,7 +9,8 @@ from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple, TypeAlias
 
 from aiekit.hw.modes import REGISTER_BYTES, modes_of
-from aiekit.shuffle.plans import Op, Plan
+from aiekit.shuffle.options import Op
+from aiekit.shuffle.plan_values import PlanValue
 from aiekit.shuffle.shapes import count_registers, locate, output_starts
 
 AIEVEC_OPS: tuple[Op, ...] = ("shuffle", "splat", "shift", "select")
@@ -59,17 +60,17 @@ class Lowering:
     outputs: list[int]
 
 
-def can_lower(plan: Plan) -> bool:
+def can_lower(plan: PlanValue) -> bool:
     return all(node["op"] != "broadcast" or node["bits"] <= 32 for node in plan.nodes)
 
 
-def lower(plan: Plan, element: str) -> Lowering:
+def lower(plan: PlanValue, element: str) -> Lowering:
     """`element` is the MLIR name of any type as wide as the gather's lanes."""
     return _Lowerer(plan, element).run()
 
 
 class _Lowerer:
-    def __init__(self, plan: Plan, element: str) -> None:
+    def __init__(self, plan: PlanValue, element: str) -> None:
         self._plan, self._element = plan, element
         self._bits = plan.gather.elem_bits
         self._lanes = plan.gather._type.lanes_per_register

@@ -2,16 +2,15 @@
 
 from aiekit.shuffle.listing import Listing, check_identifier
 from aiekit.shuffle.lowering import AIEVEC_OPS, Step, can_lower, lower
-from aiekit.shuffle.planner import Effort
-from aiekit.shuffle.planner import plan as find_plan
-from aiekit.shuffle.plans import Plan
+from aiekit.shuffle.options import Effort, make_options
+from aiekit.shuffle.plan_values import PlanValue
 
 
-def format_mlir(plan: Plan, name: str, effort: Effort = "default") -> str:
+def format_mlir(plan: PlanValue, name: str, effort: Effort = "default") -> str:
     """A plan that aievec cannot express gives way to one that it can, searched with `effort`."""
     check_identifier(name)
     if not can_lower(plan):
-        plan = find_plan(plan.gather, target=plan.target, ops=AIEVEC_OPS, effort=effort)
+        plan = PlanValue._search(plan.gather, make_options(plan.target, AIEVEC_OPS, effort))[0]
     listing = Listing(plan)
     lowered = lower(plan, plan.gather.dtype.replace("u", "i"))
     inputs = [f"%{source.name}" for source in listing.sources]

@@ -1,23 +1,24 @@
 """Finding plans: for one gather, for many at once, and for a module whose plans share constants."""
 
 import operator
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable
 from functools import lru_cache
-from typing import TYPE_CHECKING, Literal, TypeAlias
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
 
 from aiekit._native import shuffle as native
 from aiekit.errors import ShuffleError
 from aiekit.hw.modes import Target
 from aiekit.quoting import excerpt
 from aiekit.shuffle.gathers import Gather, estimate_llvm_cost, require_gather
-from aiekit.shuffle.plans import Constant, Op, Plan, make_options
+from aiekit.shuffle.options import Effort, Ops, make_options
+from aiekit.shuffle.plan_values import Constant
+from aiekit.shuffle.plans import Plan
 from aiekit.shuffle.shapes import Source
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike, DTypeLike
-
-Effort: TypeAlias = Literal["default", "max"]
-Ops: TypeAlias = Collection[Op] | str | None
 
 
 class Planner:
@@ -37,7 +38,7 @@ class Planner:
         """
         plans = self._cache.get(require_gather(gather))
         if plans is None:
-            plans = self._cache[gather] = _search(gather, self._options)
+            plans = self._cache[gather] = Plan._search(gather, self._options)
         return plans
 
     def choose(self, gather: Gather) -> Plan | None:
@@ -56,6 +57,18 @@ class Planner:
     def note_used(self, plan: Plan) -> None:
         """Record that the plan was emitted, so that its constants are free from now on."""
         self._loaded |= _require_plan(plan).constants
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A copy starts from the same constants, and goes its own way from there."""
+        options = self._options
+        return vars(self) | {
+            "_options": (options.target, options.ops, options.effort),
+            "_cache": dict(self._cache),
+            "_loaded": set(self._loaded),
+        }
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, _options=make_options(*state["_options"]))
 
 
 def plan(
@@ -90,14 +103,14 @@ def plan_many(
 ) -> list[Plan]:
     """`plan` for each gather in order, on `jobs` threads (by default, one for each core)."""
     options = make_options(target, ops, effort)
-    if not isinstance(gathers, Iterable):
+    if not np.iterable(gathers):
         raise ShuffleError(f"expected a list of gathers, not {type(gathers).__name__}")
-    sources = list(sources) if isinstance(sources, Iterable) else sources
+    sources = list(sources) if np.iterable(sources) else sources
     checked = [_as_gather(gather, dtype, sources, {}) for gather in gathers]
     distinct = list(dict.fromkeys(checked))
     answers = start_batch(options, jobs).plan([gather._native for gather in distinct])
     shortest = {
-        gather: _first(_wrap(gather, options, answer), gather, options)
+        gather: _first(Plan._from_answer(gather, options, answer), gather, options)
         for gather, answer in zip(distinct, answers, strict=True)
     }
     return [shortest[gather] for gather in checked]
@@ -145,20 +158,7 @@ def _shortest_by_names(gather: Gather, target: str, ops: str | None, effort: str
 
 @lru_cache(maxsize=4096)
 def _shortest(gather: Gather, options: native.Options) -> Plan:
-    return _first(_search(gather, options), gather, options)
-
-
-def _search(gather: Gather, options: native.Options) -> tuple[Plan, ...]:
-    return _wrap(gather, options, native.candidates(gather._native, options))
-
-
-def _wrap(
-    gather: Gather, options: native.Options, answer: tuple[list[native.Plan], int]
-) -> tuple[Plan, ...]:
-    found, lower_bound = answer
-    # Equal plans are equal whatever effort found them.
-    options = make_options(options.target, options.ops, "default")
-    return tuple(Plan(gather, lower_bound, steps, options) for steps in found)
+    return _first(Plan._search(gather, options), gather, options)
 
 
 def _first(plans: tuple[Plan, ...], gather: Gather, options: native.Options) -> Plan:

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from html import escape
 
 from aiekit.shuffle.listing import MIXED, UNKNOWN, Listing, check_identifier
-from aiekit.shuffle.plans import Plan
+from aiekit.shuffle.plan_values import PlanValue
 
 _MARGIN = 12
 _ROW = 22
@@ -23,7 +23,7 @@ _GREYS = {UNKNOWN: "#f3f4f6", MIXED: "#c8ccd2"}
 _Row = tuple[str, Sequence[int]]
 
 
-def format_svg(plan: Plan, name: str | None) -> str:
+def format_svg(plan: PlanValue, name: str | None) -> str:
     listing = Listing(plan)
     title = f"{listing.title()}: {listing.verdict()}"
     if name is not None:

@@ -5,12 +5,12 @@ from collections.abc import Sequence
 
 from aiekit.shuffle.gathers import estimate_llvm_cost
 from aiekit.shuffle.listing import MIXED, UNKNOWN, Listing
-from aiekit.shuffle.plans import Plan
+from aiekit.shuffle.plan_values import PlanValue
 
 _COLUMNS = 100
 
 
-def format_text(plan: Plan) -> str:
+def format_text(plan: PlanValue) -> str:
     listing = Listing(plan)
     contents = listing.contents()
     rows = [

@@ -1,6 +1,8 @@
 """Running a NumPy function on lanes that can be moved and nothing else."""
 
+import warnings
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from typing import Any, NoReturn
 
 import numpy as np
@@ -59,6 +61,61 @@ def trace_labels(
     function: Callable[..., Any], shapes: Sequence[Shape], kind: ElementType
 ) -> list[NDArray[np.int64]]:
     """The label in each lane of each array that the function returns."""
+    labels = _trace(function, shapes, kind)
+    if _differs_on_real_lanes(function, shapes, kind, labels) and _repeats(
+        function, shapes, kind, labels
+    ):
+        raise ShuffleError(
+            f"the traced function gives another result on real {kind.name} lanes than on "
+            "stand-ins: it may only move whole lanes, and not read their bytes, size or type "
+            "(byteswap, itemsize, nbytes, strides, dtype)"
+        )
+    return labels
+
+
+def _differs_on_real_lanes(
+    function: Callable[..., Any],
+    shapes: Sequence[Shape],
+    kind: ElementType,
+    labels: Sequence[NDArray[np.int64]],
+) -> bool:
+    """Stand-ins are pointers, so NumPy answers questions about their bytes, and wrongly."""
+    ranges = source_labels(shapes)
+    # Multiplying by an odd number and keeping the high bits gives lanes with unrelated bytes.
+    mixed = np.arange(1, sum(map(len, ranges)) + 1, dtype=np.uint64) * np.uint64(0x9E3779B97F4A7C15)
+    bits = (mixed >> np.uint64(64 - kind.bits)).astype(f"u{kind.bits // 8}")
+    # NumPy may lack the lanes' own type, or refuse to put -1 in it.
+    for dtype in (kind.long_name, f"int{kind.bits}"):
+        with suppress(Exception), np.errstate(all="ignore"), warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            data = bits.view(dtype)
+            inputs = [data[at].reshape(shape) for at, shape in zip(ranges, shapes, strict=True)]
+            outputs = [np.atleast_1d(output) for output in _separate(function(*inputs))]
+            if [output.shape for output in outputs] != [each.shape for each in labels]:
+                return True
+            found = np.concatenate([out[at >= 0] for out, at in zip(outputs, labels, strict=True)])
+            wanted = np.concatenate([data[at[at >= 0]] for at in labels])
+            return bool(((found != wanted) & (wanted == wanted)).any())
+    return False
+
+
+def _repeats(
+    function: Callable[..., Any],
+    shapes: Sequence[Shape],
+    kind: ElementType,
+    labels: Sequence[NDArray[np.int64]],
+) -> bool:
+    """A function that draws a random order, or keeps state, differs from call to call anyway."""
+    try:
+        again = _trace(function, shapes, kind)
+    except ShuffleError:
+        return False
+    return len(again) == len(labels) and all(map(np.array_equal, again, labels))
+
+
+def _trace(
+    function: Callable[..., Any], shapes: Sequence[Shape], kind: ElementType
+) -> list[NDArray[np.int64]]:
     inputs = [
         np.fromiter(map(_Lane, labels), object).reshape(shape)
         for labels, shape in zip(source_labels(shapes), shapes, strict=True)
@@ -89,7 +146,7 @@ def _separate(returned: Any) -> Sequence[Any]:
 
 def _label(item: Any) -> int:
     if isinstance(item, np.ndarray) and item.ndim == 0:
-        item = item[()]
+        item = None if np.ma.is_masked(item) else item[()]
     if isinstance(item, _Lane):
         return item.label
     if item is None or (isinstance(item, int | np.integer) and item == -1):

@@ -6,9 +6,9 @@ use std::sync::mpsc::{RecvTimeoutError, channel};
 use std::time::Duration;
 
 use aiekit_core::hw::modes::Target;
-use aiekit_core::shuffle::{self as core, Constant, Effort, Op, Ops, parse_target};
+use aiekit_core::shuffle::{self as core, Constant, Effort, Node, Op, Ops, parse_target};
 use pyo3::prelude::*;
-use pyo3::types::{PyByteArray, PyBytes};
+use pyo3::types::{PyByteArray, PyBytes, PyDict};
 
 pyo3::import_exception!(aiekit.errors, ShuffleError);
 
@@ -113,8 +113,14 @@ impl Plan {
         core::Plan::from_json(text).map(Plan).map_err(raise)
     }
 
-    fn to_json(&self) -> String {
-        self.0.to_json()
+    #[getter]
+    fn nodes<'py>(&self, py: Python<'py>) -> PyResult<Vec<Bound<'py, PyDict>>> {
+        self.0.nodes.iter().map(|&node| node_fields(py, node)).collect()
+    }
+
+    #[getter]
+    fn results(&self) -> Vec<Option<usize>> {
+        self.0.results.clone()
     }
 
     #[getter]
@@ -154,6 +160,34 @@ impl Plan {
         let output = py.detach(|| core::apply(&gather.0, &self.0, options.0.target, rows));
         Ok(PyByteArray::new(py, &output.map_err(raise)?))
     }
+}
+
+/// A node with the keys of the stored format, in its order.
+fn node_fields(py: Python<'_>, node: Node) -> PyResult<Bound<'_, PyDict>> {
+    let fields = PyDict::new(py);
+    let (op, numbers): (_, &[_]) = match node {
+        Node::Source { source, chunk } => ("source", &[("source", source), ("chunk", chunk)]),
+        Node::Splat { label } => ("splat", &[("label", label)]),
+        Node::Shuffle { lhs, rhs, .. } => ("shuffle", &[("lhs", lhs), ("rhs", rhs)]),
+        Node::Shift { lhs, rhs, bytes } => {
+            ("shift", &[("lhs", lhs), ("rhs", rhs), ("bytes", bytes)])
+        }
+        Node::Select { lhs, rhs, bits, .. } => {
+            ("select", &[("lhs", lhs), ("rhs", rhs), ("bits", bits)])
+        }
+        Node::Broadcast { lhs, bits, index } => {
+            ("broadcast", &[("lhs", lhs), ("bits", bits), ("index", index)])
+        }
+    };
+    fields.set_item("op", op)?;
+    if let Node::Shuffle { mode, .. } = node {
+        fields.set_item("mode", mode.name())?;
+    }
+    numbers.iter().try_for_each(|&(key, value)| fields.set_item(key, value))?;
+    if let Node::Select { mask, .. } = node {
+        fields.set_item("mask", format!("{mask:#x}"))?;
+    }
+    Ok(fields)
 }
 
 type Answer = (Vec<Plan>, usize);
@@ -219,6 +253,11 @@ impl Batch {
     #[getter]
     fn failures(&self) -> usize {
         self.0.failures()
+    }
+
+    #[getter]
+    fn first_low_label(&self) -> Option<(usize, i64)> {
+        self.0.first_low_label()
     }
 }
 

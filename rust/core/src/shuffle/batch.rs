@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::json::{format_answer, format_failure, parse_line};
+use super::json::{Line, format_answer, format_failure, parse_line};
 use super::{Answer, Error, Gather, Options, candidates};
 
 /// The cache starts afresh beyond this size, so that an endless batch needs bounded memory.
@@ -20,6 +20,7 @@ pub struct Batch {
     cached_bytes: usize,
     lines_read: usize,
     failures: usize,
+    first_low_label: Option<(usize, i64)>,
 }
 
 impl Batch {
@@ -36,6 +37,7 @@ impl Batch {
             cached_bytes: 0,
             lines_read: 0,
             failures: 0,
+            first_low_label: None,
         })
     }
 
@@ -86,14 +88,18 @@ impl Batch {
         let parsed: Vec<_> =
             self.threads.install(|| lines.par_iter().map(|(_, line)| parse_line(line)).collect());
         let gathers: Vec<&Gather> =
-            parsed.iter().filter_map(|(_, gather)| gather.as_ref().ok()).collect();
+            parsed.iter().filter_map(|line| line.gather.as_ref().ok()).collect();
         self.failures += parsed.len() - gathers.len();
+        self.first_low_label = self.first_low_label.or_else(|| {
+            parsed
+                .iter()
+                .zip(&lines)
+                .find_map(|(line, &(number, _))| Some((number, line.low_label?)))
+        });
         self.plan(&gathers, stop)?;
-        let answer = |((id, gather), (number, _)): (&(_, Result<Gather, Error>), &(usize, _))| {
-            match gather {
-                Ok(gather) => format_answer(*id, gather, self.options, &self.cache[gather]) + "\n",
-                Err(error) => format_failure(*id, *number, error) + "\n",
-            }
+        let answer = |(Line { id, gather, .. }, (number, _)): (&Line, &(usize, _))| match gather {
+            Ok(gather) => format_answer(*id, gather, self.options, &self.cache[gather]) + "\n",
+            Err(error) => format_failure(*id, *number, error) + "\n",
         };
         Some(self.threads.install(|| parsed.par_iter().zip(&lines).map(answer).collect()))
     }
@@ -101,5 +107,10 @@ impl Batch {
     /// How many lines have been answered with an error.
     pub fn failures(&self) -> usize {
         self.failures
+    }
+
+    /// The first line with a label below -1, and that label. Like -1, it accepts anything.
+    pub fn first_low_label(&self) -> Option<(usize, i64)> {
+        self.first_low_label
     }
 }

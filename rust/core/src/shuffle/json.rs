@@ -68,26 +68,37 @@ struct OnlyId<'a> {
     id: Option<&'a RawValue>,
 }
 
-/// The `id` of a line, if it has one that can be read, and its gather.
-pub(super) fn parse_line(line: &[u8]) -> (Option<&RawValue>, Result<Gather, Error>) {
+pub(super) struct Line<'a> {
+    /// Absent too if it cannot be read.
+    pub id: Option<&'a RawValue>,
+    pub gather: Result<Gather, Error>,
+    /// The first label below -1, which its author may have meant to count from the end.
+    pub low_label: Option<i64>,
+}
+
+pub(super) fn parse_line(line: &[u8]) -> Line<'_> {
+    let failure = |id, error| Line { id, gather: Err(error), low_label: None };
     if line.len() > MAX_LINE_BYTES {
-        return (None, Err(Error::LongLine));
+        return failure(None, Error::LongLine);
     }
-    let Ok(line) = str::from_utf8(line) else { return (None, Err(Error::Encoding)) };
+    let Ok(line) = str::from_utf8(line) else { return failure(None, Error::Encoding) };
     match serde_json::from_str::<GatherFields>(line) {
-        Ok(read) => {
-            (read.id, Gather::new(read.elem_bits, read.can_splat, read.sources, read.target))
-        }
-        Err(error) => {
-            (serde_json::from_str::<OnlyId>(line).ok().and_then(|read| read.id), Err(error.into()))
-        }
+        Ok(read) => Line {
+            id: read.id,
+            low_label: read.target.iter().copied().find(|&label| label < -1),
+            gather: Gather::new(read.elem_bits, read.can_splat, read.sources, read.target),
+        },
+        Err(error) => failure(
+            serde_json::from_str::<OnlyId>(line).ok().and_then(|read| read.id),
+            error.into(),
+        ),
     }
 }
 
 impl Gather {
     /// Unknown fields are ignored.
     pub fn from_json(text: &str) -> Result<Gather, Error> {
-        parse_line(text.as_bytes()).1
+        parse_line(text.as_bytes()).gather
     }
 
     pub fn to_json(&self) -> String {
