@@ -12,10 +12,10 @@ from xdsl.context import Context
 from xdsl.dialects.builtin import Builtin
 from xdsl.parser import Parser
 
+from aiekit.ir.printing import print_module
 from aiekit.ir.read.source import Source
 from aiekit.ir.session import Session
 from aiekit.ir.values import attributes
-from aiekit.ir.write.printer import print_module
 from measure import cpu_seconds
 
 

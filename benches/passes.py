@@ -11,10 +11,10 @@ import argparse
 import random
 import sys
 
+from aiekit.ir.printing import print_module
 from aiekit.ir.read.source import Source
 from aiekit.ir.session import Session
 from aiekit.ir.verify.verifier import verify
-from aiekit.ir.write.printer import print_module
 from aiekit.passes.pipeline import make_pass
 from measure import cpu_seconds
 

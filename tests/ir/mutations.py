@@ -14,10 +14,10 @@ from pathlib import Path
 
 from aiekit.driver import MlirError, opt
 from aiekit.ir.diagnostics import IRError
-from aiekit.ir.read.parser import parse_module
+from aiekit.ir.parsing import parse_module
+from aiekit.ir.printing import print_module
 from aiekit.ir.read.source import Source
 from aiekit.ir.verify.verifier import verify
-from aiekit.ir.write.printer import print_module
 
 TOKEN = re.compile(r'"[^"\n]*"|[%^@#!]?[A-Za-z_][\w.$]*|[%#]?\d+(?:\.\d+)?|->|\s+|.')
 TYPE = re.compile(r"\b(?:(?:vector|memref|tensor|tuple)<[^<>]*>|[su]?i\d+|b?f\d\w+|index|none)")

@@ -6,9 +6,10 @@ import pytest
 
 from aiekit.driver import MlirError, opt
 from aiekit.ir.declare import registry
-from aiekit.ir.dialects import DIALECTS
+from aiekit.ir.declare.op import DECLARED
+from aiekit.ir.declare.registry import DIALECTS
 from aiekit.ir.dialects.aie import aie, aie_dma, aiex
-from aiekit.ir.read.parser import parse_module
+from aiekit.ir.parsing import parse_module
 from aiekit.ir.read.source import Source
 
 CASES = Path(__file__).with_name("cases")
@@ -41,7 +42,7 @@ def test_the_cases_hold_every_spelling_of_every_op():
     for dialect in DIALECTS:
         registry.spellings(dialect)
     seen = {type(op) for path in CASES.iterdir() for op in ops_of(case(path.stem), object)}
-    declared = [cls for classes in registry._ops.values() for cls in classes]
+    declared = [cls for classes in DECLARED.values() for cls in classes]
     unseen = [cls.name for cls in declared if cls not in seen]
     assert [name for name in unseen if not name.startswith(TESTED_WITH_THEIR_PASSES)] == []
 

@@ -6,9 +6,9 @@ import pytest
 
 from aiekit.driver import MlirError, opt
 from aiekit.ir.diagnostics import IRError
+from aiekit.ir.printing import print_module
 from aiekit.ir.read.source import Source
 from aiekit.ir.session import Session
-from aiekit.ir.write.printer import print_module
 from aiekit.passes.handshake.forks_and_sinks import (
     DematerializeForksSinks,
     add_forks,

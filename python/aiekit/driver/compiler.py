@@ -20,8 +20,8 @@ from aiekit.ir.dialects.aie import aie
 from aiekit.ir.dialects.aie.reconfig import LoadPdi
 from aiekit.ir.dialects.mlir.builtin import Module
 from aiekit.ir.nesting import children, descendants
+from aiekit.ir.printing import print_module
 from aiekit.ir.session import Session
-from aiekit.ir.write.printer import print_module
 from aiekit.passes.reconfig.assign_pdi_ids import AssignPdiIds
 from aiekit.passes.reconfig.expand_load_pdi import ExpandLoadPdi
 from aiekit.passes.reconfig.verify_dispatch import VerifyDispatch

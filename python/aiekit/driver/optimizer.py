@@ -8,10 +8,10 @@ from aiekit.errors import MlirError
 from aiekit.files import StrPath
 from aiekit.ir.diagnostics import Diagnostic, IRError
 from aiekit.ir.expectations import unmet
+from aiekit.ir.printing import print_module
 from aiekit.ir.read.source import SPLIT_MARKER
 from aiekit.ir.session import Session
 from aiekit.ir.verify.verifier import verify
-from aiekit.ir.write.printer import print_module
 from aiekit.passes.pipeline import parse_request
 
 

@@ -13,10 +13,11 @@ from xdsl.ir import Operation
 from aiekit.errors import MlirError
 from aiekit.ir.diagnostics import Diagnostic, IRError
 from aiekit.ir.dialects.mlir.builtin import Module
-from aiekit.ir.read.parser import parse_module
+from aiekit.ir.parsing import parse_module
 from aiekit.ir.read.source import Source
 from aiekit.ir.read.token_parser import MAX_DEPTH
 from aiekit.ir.verify.verifier import verify
+from aiekit.ir.xdsl_version import require_supported_xdsl
 
 # Regions and attributes may each nest to the limit, at up to 14 calls a level.
 _RECURSION_LIMIT = 30 * MAX_DEPTH
@@ -28,6 +29,7 @@ class Session:
     def __init__(
         self, source: Source, on_warning: Callable[[str], object] | None = warnings.warn
     ) -> None:
+        require_supported_xdsl()
         self.source = source
         self.directory = Path(source.name).parent
         self.warnings: list[Diagnostic] = []

@@ -14,12 +14,12 @@ from aiekit.config.emit.inlining import host_of, location_of, writes_of
 from aiekit.config.emit.location_map import Entry
 from aiekit.config.emit.sequences import has_effect
 from aiekit.ir.declare.op import Op
+from aiekit.ir.declare.symbols import Symbols
 from aiekit.ir.dialects.aie import aie, aiex
 from aiekit.ir.dialects.aie.reconfig import DeviceWrite, LoadPdi
 from aiekit.ir.dialects.mlir import memref
 from aiekit.ir.nesting import children
 from aiekit.ir.values.dense import Dense
-from aiekit.ir.verify.symbols import Symbols
 
 Output = TypeVar("Output")
 

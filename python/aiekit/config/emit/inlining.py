@@ -10,6 +10,7 @@ from aiekit.config.device.configuration import Configurations
 from aiekit.config.device.writes import WORD_BYTES, AnyWrite, BlockWrite, MaskWrite
 from aiekit.config.emit.packets import Packet, lost_bits, to_packets
 from aiekit.ir.declare.op import Op
+from aiekit.ir.declare.symbols import Symbols
 from aiekit.ir.diagnostics import error_at
 from aiekit.ir.dialects.aie import aie, aiex
 from aiekit.ir.dialects.aie.reconfig import ControlPacket, DeviceWrite, WriteConfig, device_named
@@ -18,7 +19,6 @@ from aiekit.ir.editing import insert_at_start, insert_before, remove
 from aiekit.ir.nesting import children, descendants, enclosing
 from aiekit.ir.session import Session
 from aiekit.ir.values.dense import Dense
-from aiekit.ir.verify.symbols import Symbols
 
 RELOAD_PREFIX = "loadpdi_"
 

@@ -8,6 +8,7 @@ from typing import Any, Generic, TypeAlias, TypeVar, cast
 from xdsl.ir import Attribute, Block, Operation, OpResult, Region, SSAValue
 
 from aiekit.ir.declare import kinds
+from aiekit.ir.xdsl_internals import operands_of, successors_of
 
 T = TypeVar("T")
 
@@ -75,7 +76,7 @@ class Typed(Group[T]):
 
 class Operands(Typed[T]):
     def everything(self, op: Operation) -> Sequence[SSAValue]:
-        return tuple(op._operands)
+        return tuple(operands_of(op))
 
 
 class Results(Typed[T]):
@@ -96,7 +97,7 @@ class Regions(Group[T]):
 
 class Successors(Group[T]):
     def everything(self, op: Operation) -> Sequence[Block]:
-        return op._successors
+        return successors_of(op)
 
 
 class Property(Field, Generic[T]):

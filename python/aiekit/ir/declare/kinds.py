@@ -21,12 +21,12 @@ from xdsl.dialects.builtin import (
     i64,
 )
 from xdsl.ir import Attribute, TypeAttribute
-from xdsl.utils.mlir_lexer import MLIRTokenKind as Token
 
 from aiekit.ir.read.attribute_parser import AttributeParser
-from aiekit.ir.read.lexer import bare_or_quoted
+from aiekit.ir.read.lexer import Kind as Token
 from aiekit.ir.values import attributes
 from aiekit.ir.values.attributes import OpaqueAttr, integer_attr
+from aiekit.ir.values.strings import bare_or_quoted
 from aiekit.ir.write.attribute_printer import AttributePrinter
 
 T = TypeVar("T")
@@ -199,7 +199,7 @@ class Flags(Kind[str]):
 
     def parse(self, parser: AttributeParser) -> Attribute:
         parser.accept(self.name)
-        words = parser.enclosed("<>", lambda: parser.parse_keyword_in(self.keywords))
+        words = parser.enclosed("<>", lambda: parser.keyword(self.keywords))
         return self._joined(words)
 
     def _joined(self, words: Iterable[str]) -> Attribute:

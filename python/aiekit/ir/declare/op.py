@@ -9,30 +9,29 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from copy import copy
 from functools import cache, lru_cache
-from typing import TYPE_CHECKING, Any, ClassVar, Self
+from typing import Any, ClassVar, Self
 
-from xdsl.dialects.builtin import UNKNOWN_LOC, LocationAttr
-from xdsl.ir import Attribute, Block, Operation, OpResult, OpTraits, Region, SSAValue, SSAValues
+from xdsl.dialects.builtin import LocationAttr
+from xdsl.ir import Attribute, Block, Region, SSAValue
 
-from aiekit.ir.declare import registry
 from aiekit.ir.declare.fields import SEGMENT_SIZES, Count, Field, Group, Property, Results, Typed
-from aiekit.ir.declare.shape import Misfit, Shape
+from aiekit.ir.declare.shape import Misfit, Shape, ShapedOp
+from aiekit.ir.declare.symbols import Symbols
 from aiekit.ir.declare.template import Draft, Template
-from aiekit.ir.diagnostics import IRError, error_at
+from aiekit.ir.read.parser import Parser
 from aiekit.ir.values.attributes import i32_array
 from aiekit.ir.values.locations import Position
+from aiekit.ir.write.naming import NameHints
+from aiekit.ir.write.printer import Printer
+from aiekit.ir.xdsl_internals import initialise
 
-if TYPE_CHECKING:
-    from aiekit.ir.read.parser import Parser
-    from aiekit.ir.verify.symbols import Symbols
-    from aiekit.ir.write.printer import Printer
+DECLARED: dict[str, list[type[Op]]] = {}
+"""The classes of each name, in the dialects that are loaded so far."""
 
 
-class Op(Operation):
+class Op(ShapedOp, NameHints):
     """A subclass that has a `name` registers itself. See `Template` for `syntax`."""
 
-    traits = OpTraits(tuple)
-    shape: ClassVar[Shape]
     syntax: ClassVar[str | None] = None
     spoken_by_pieces: ClassVar[tuple[str, ...]] = ()
     """The property keys that `@piece`s show, and `attr-dict` must not."""
@@ -48,7 +47,6 @@ class Op(Operation):
     """Whether values from outside are hidden from its regions."""
     graph_regions: ClassVar[bool] = False
     """Whether a use in its regions may come before the definition."""
-    symbol_table: ClassVar[bool] = False
     default_dialect: ClassVar[str] = ""
     """The dialect whose prefix is left out directly inside it."""
 
@@ -59,7 +57,7 @@ class Op(Operation):
         super().__init_subclass__()
         cls.shape = Shape(cls)
         if "name" in vars(cls) and cls.registered:
-            registry.add_op(cls)
+            DECLARED.setdefault(cls.name, []).append(cls)
 
     def __init__(
         self,
@@ -107,7 +105,8 @@ class Op(Operation):
         regions: list[Region] = []
         for slot in shape.regions:
             regions += parts.get(slot.name, [Region()] if slot.count is Count.ONE else [])
-        self._fill(
+        initialise(
+            self,
             [value for values in operands for value in values],
             result_types,
             properties,
@@ -115,28 +114,6 @@ class Op(Operation):
             [block for field in shape.successors for block in parts.get(field.name, ())],
             regions,
         )
-
-    def _fill(
-        self,
-        operands: Sequence[SSAValue],
-        result_types: Sequence[Attribute],
-        properties: dict[str, Attribute],
-        attributes: dict[str, Attribute],
-        successors: Sequence[Block],
-        regions: Sequence[Region],
-    ) -> None:
-        """`Operation.__init__`, skipping the parts that an op does not have."""
-        self.properties = properties
-        self.attributes = attributes
-        self.location = UNKNOWN_LOC
-        if operands:
-            self.operands = operands
-        if result_types:
-            self.results = SSAValues([OpResult(t, self, i) for i, t in enumerate(result_types)])
-        if successors:
-            self.successors = successors
-        for region in regions:
-            self.add_region(region)
 
     @classmethod
     def from_draft(cls, parser: Parser, draft: Draft) -> Self:
@@ -168,7 +145,7 @@ class Op(Operation):
     ) -> Self:
         cls._move_properties(attributes, properties)
         op = cls.__new__(cls)
-        op._fill(operands, result_types, properties, attributes, successors, regions)
+        initialise(op, operands, result_types, properties, attributes, successors, regions)
         return op
 
     @classmethod
@@ -218,7 +195,8 @@ class Op(Operation):
     @classmethod
     @cache
     def template(cls) -> Template:
-        return Template(cls)
+        assert cls.syntax is not None
+        return Template(cls, cls.syntax, cls.spoken_by_pieces)
 
     @classmethod
     def parse(cls, parser: Parser) -> Self:  # type: ignore[override]
@@ -235,17 +213,6 @@ class Op(Operation):
         """Whether custom syntax can say all of this op. If not, it is printed in generic form."""
         return self.properties.keys() <= self.shape.keys
 
-    def unspoken(self, *spoken: str) -> dict[str, Attribute]:
-        """What belongs in the op's dictionary when its syntax has shown the `spoken` keys."""
-        fillers = self.shape.fillers
-        return self.attributes | {
-            key: value
-            for key, value in self.properties.items()
-            if key not in spoken
-            and key != SEGMENT_SIZES
-            and (key not in fillers or value != fillers[key])
-        }
-
     def values_of(self, field: str) -> Sequence[SSAValue]:
         """The operands or results of a field that a subclass declares."""
         declared = self.shape.fields[field]
@@ -254,17 +221,6 @@ class Op(Operation):
 
     def check(self, symbols: Symbols) -> None:
         """The op's own rules. Every op in the module is known to fit its fields by now."""
-
-    def error(self, message: str) -> IRError:
-        return error_at(self, f"'{self.name}' op {message}")
-
-    def result_names(self) -> Sequence[str | None]:
-        """Names for the printer. A result with None, or past the end, joins the group before."""
-        return ()
-
-    def argument_names(self, region: Region) -> Sequence[str]:
-        """Names for the arguments of a region's entry block."""
-        return ()
 
 
 def define(op_name: str, syntax: str | None, base: type[Op] = Op, /, **members: Any) -> type[Op]:

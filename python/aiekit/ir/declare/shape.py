@@ -1,9 +1,9 @@
 """All the fields of an op class: how they divide an op's parts, and whether an op fits them."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, ClassVar
 
-from xdsl.ir import Attribute, Operation
+from xdsl.ir import Attribute, Operation, OpTraits
 
 from aiekit.ir.declare import kinds
 from aiekit.ir.declare.fields import (
@@ -20,7 +20,9 @@ from aiekit.ir.declare.fields import (
     Successors,
     Typed,
 )
+from aiekit.ir.diagnostics import IRError, error_at
 from aiekit.ir.write.attribute_printer import AttributePrinter
+from aiekit.ir.xdsl_internals import operands_of, successors_of
 
 
 class Misfit(ValueError):
@@ -113,7 +115,7 @@ class Shape:
             field = self.properties.get(key)
             if field and not field.kind.allows(value):
                 raise Misfit(f"attribute '{key}' must be {field.kind.description}")
-        counts = [len(op._operands), len(op.results), len(op.regions), len(op._successors)]
+        counts = [len(operands_of(op)), len(op.results), len(op.regions), len(successors_of(op))]
         if counts != self._exact:
             self._check_counts(op, counts)
         if self.typed:
@@ -169,3 +171,25 @@ class Shape:
         if isinstance(rule, Constraint) and not rule.allows(type):
             found = AttributePrinter().text(type)
             raise Misfit(f"'{field.name}' must be {rule.description}, but got '{found}'")
+
+
+class ShapedOp(Operation):
+    """As much of an op as templates and symbol tables need. Ops derive from `Op`."""
+
+    traits = OpTraits(tuple)
+    shape: ClassVar[Shape]
+    symbol_table: ClassVar[bool] = False
+
+    def unspoken(self, *spoken: str) -> dict[str, Attribute]:
+        """What belongs in the op's dictionary when its syntax has shown the `spoken` keys."""
+        fillers = self.shape.fillers
+        return self.attributes | {
+            key: value
+            for key, value in self.properties.items()
+            if key not in spoken
+            and key != SEGMENT_SIZES
+            and (key not in fillers or value != fillers[key])
+        }
+
+    def error(self, message: str) -> IRError:
+        return error_at(self, f"'{self.name}' op {message}")

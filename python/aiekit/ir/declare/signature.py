@@ -4,21 +4,19 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Self
+from typing import Self
 
 from xdsl.dialects.builtin import ArrayAttr, DictionaryAttr, FunctionType, StringAttr
 from xdsl.ir import Attribute, Region
-from xdsl.utils.mlir_lexer import MLIRTokenKind as Kind
 
 from aiekit.ir.declare import kinds
 from aiekit.ir.declare.fields import optional_prop, prop, region
 from aiekit.ir.declare.op import Op
+from aiekit.ir.declare.symbols import Symbols
 from aiekit.ir.declare.template import Draft
-
-if TYPE_CHECKING:
-    from aiekit.ir.read.parser import Argument, Parser
-    from aiekit.ir.verify.symbols import Symbols
-    from aiekit.ir.write.printer import Printer
+from aiekit.ir.read.lexer import Kind
+from aiekit.ir.read.parser import Argument, Parser
+from aiekit.ir.write.printer import Printer
 
 _VISIBILITIES = ("public", "private", "nested")
 

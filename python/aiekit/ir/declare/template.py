@@ -17,18 +17,16 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from xdsl.dialects.builtin import DYNAMIC_INDEX
 from xdsl.ir import Attribute
-from xdsl.utils.mlir_lexer import MLIRTokenKind as Kind
 
 from aiekit.ir.declare.fields import Count, Operands, Property, Regions, Successors, Typed
-
-if TYPE_CHECKING:
-    from aiekit.ir.declare.op import Op
-    from aiekit.ir.read.parser import Parser, Use
-    from aiekit.ir.write.printer import Printer
+from aiekit.ir.declare.shape import ShapedOp
+from aiekit.ir.read.lexer import Kind
+from aiekit.ir.read.parser import Parser, Use
+from aiekit.ir.write.printer import Printer
 
 _DIRECTIVE = re.compile(
     r"`(?P<optional>[^`]*)`| ?attr-dict(?P<keyword>-with-keyword)?|@(?P<piece>\w+)"
@@ -56,13 +54,13 @@ class _Element:
     def starts(self, parser: Parser) -> bool:
         return True
 
-    def is_set(self, op: Op) -> bool:
+    def is_set(self, op: ShapedOp) -> bool:
         return True
 
     def parse(self, parser: Parser, draft: Draft) -> None:
         raise NotImplementedError
 
-    def print(self, printer: Printer, op: Op) -> None:
+    def print(self, printer: Printer, op: ShapedOp) -> None:
         raise NotImplementedError
 
 
@@ -74,7 +72,7 @@ class _Literal(_Element):
     def parse(self, parser: Parser, draft: Draft) -> None:
         parser.require(*self.tokens)
 
-    def print(self, printer: Printer, op: Op) -> None:
+    def print(self, printer: Printer, op: ShapedOp) -> None:
         printer.write(self.text)
 
 
@@ -85,14 +83,14 @@ class _Operands(_Element):
     def starts(self, parser: Parser) -> bool:
         return parser.token.kind is Kind.PERCENT_IDENT
 
-    def is_set(self, op: Op) -> bool:
+    def is_set(self, op: ShapedOp) -> bool:
         return bool(self.field.items(op))
 
     def parse(self, parser: Parser, draft: Draft) -> None:
         many = self.field.count is Count.MANY
         draft.operands[self.field.name] = parser.uses() if many else [parser.use()]
 
-    def print(self, printer: Printer, op: Op) -> None:
+    def print(self, printer: Printer, op: ShapedOp) -> None:
         printer.write(printer.values(self.field.items(op)))
 
 
@@ -100,7 +98,7 @@ class _Types(_Element):
     def __init__(self, field: Typed[Any]) -> None:
         self.field = field
 
-    def is_set(self, op: Op) -> bool:
+    def is_set(self, op: ShapedOp) -> bool:
         return bool(self.field.items(op))
 
     def parse(self, parser: Parser, draft: Draft) -> None:
@@ -110,7 +108,7 @@ class _Types(_Element):
             types = [] if parser.token.text == ")" else parser.separated(parser.parse_type)
         draft.types[self.field.name] = types
 
-    def print(self, printer: Printer, op: Op) -> None:
+    def print(self, printer: Printer, op: ShapedOp) -> None:
         printer.write(printer.types(self.field.items(op)))
 
 
@@ -124,7 +122,7 @@ class _FunctionalType(_Element):
         draft.types[self.inputs.name] = signature.inputs.data
         draft.types[self.outputs.name] = signature.outputs.data
 
-    def print(self, printer: Printer, op: Op) -> None:
+    def print(self, printer: Printer, op: ShapedOp) -> None:
         inputs, outputs = ([v.type for v in f.items(op)] for f in (self.inputs, self.outputs))
         printer.write(printer.signature(inputs, outputs))
 
@@ -136,14 +134,14 @@ class _Property(_Element):
     def starts(self, parser: Parser) -> bool:
         return self.field.kind.starts(parser)
 
-    def is_set(self, op: Op) -> bool:
+    def is_set(self, op: ShapedOp) -> bool:
         value = op.properties.get(self.field.key)
         return value is not None and value != self.field.filler
 
     def parse(self, parser: Parser, draft: Draft) -> None:
         draft.properties[self.field.key] = self.field.kind.parse(parser)
 
-    def print(self, printer: Printer, op: Op) -> None:
+    def print(self, printer: Printer, op: ShapedOp) -> None:
         printer.write(self.field.kind.text(printer, op.properties[self.field.key]))
 
 
@@ -152,13 +150,13 @@ class _Either(_Element):
         self.value = _Operands(value)
         self.static = _Property(static)
 
-    def is_set(self, op: Op) -> bool:
+    def is_set(self, op: ShapedOp) -> bool:
         return self.value.is_set(op) or self.static.is_set(op)
 
     def parse(self, parser: Parser, draft: Draft) -> None:
         (self.value if self.value.starts(parser) else self.static).parse(parser, draft)
 
-    def print(self, printer: Printer, op: Op) -> None:
+    def print(self, printer: Printer, op: ShapedOp) -> None:
         (self.value if self.value.is_set(op) else self.static).print(printer, op)
 
 
@@ -167,14 +165,14 @@ class _Mixed(_Element):
         self.values = values
         self.static = static
 
-    def is_set(self, op: Op) -> bool:
+    def is_set(self, op: ShapedOp) -> bool:
         return self.static.key in op.properties
 
     def parse(self, parser: Parser, draft: Draft) -> None:
         numbers, draft.operands[self.values.name] = parser.mixed_list("[]")
         draft.properties[self.static.key] = self.static.kind.encode(numbers)
 
-    def print(self, printer: Printer, op: Op) -> None:
+    def print(self, printer: Printer, op: ShapedOp) -> None:
         printer.write(f"[{printer.mixed_list(self.static.__get__(op), self.values.items(op))}]")
 
 
@@ -185,7 +183,7 @@ class _Regions(_Element):
     def starts(self, parser: Parser) -> bool:
         return parser.token.text == "{"
 
-    def is_set(self, op: Op) -> bool:
+    def is_set(self, op: ShapedOp) -> bool:
         return any(region.first_block for region in self.field.items(op))
 
     def parse(self, parser: Parser, draft: Draft) -> None:
@@ -197,7 +195,7 @@ class _Regions(_Element):
         elif self.starts(parser):
             draft.parts[self.field.name] = parser.separated(one)
 
-    def print(self, printer: Printer, op: Op) -> None:
+    def print(self, printer: Printer, op: ShapedOp) -> None:
         for index, region in enumerate(self.field.items(op)):
             printer.write(", " if index else "")
             printer.region(region, ends_with=self.field.ends_with, empty_entry=True)
@@ -210,7 +208,7 @@ class _Successors(_Element):
     def parse(self, parser: Parser, draft: Draft) -> None:
         draft.parts[self.field.name] = [parser.parse_successor()]
 
-    def print(self, printer: Printer, op: Op) -> None:
+    def print(self, printer: Printer, op: ShapedOp) -> None:
         printer.write(printer.label(self.field.__get__(op)))
 
 
@@ -222,19 +220,19 @@ class _Dictionary(_Element):
     def parse(self, parser: Parser, draft: Draft) -> None:
         draft.attributes = parser.dictionary(keyword=self.keyword)
 
-    def print(self, printer: Printer, op: Op) -> None:
+    def print(self, printer: Printer, op: ShapedOp) -> None:
         printer.attributes(op.unspoken(*self.spoken), keyword=self.keyword)
 
 
 class _Piece(_Element):
-    def __init__(self, cls: type[Op], name: str) -> None:
+    def __init__(self, cls: type[ShapedOp], name: str) -> None:
         self.read = getattr(cls, f"parse_{name}")
         self.show = getattr(cls, f"print_{name}")
 
     def parse(self, parser: Parser, draft: Draft) -> None:
         self.read(parser, draft)
 
-    def print(self, printer: Printer, op: Op) -> None:
+    def print(self, printer: Printer, op: ShapedOp) -> None:
         self.show(op, printer)
 
 
@@ -262,7 +260,7 @@ class _Optional(_Element):
             for element in self.elements:
                 element.parse(parser, draft)
 
-    def print(self, printer: Printer, op: Op) -> None:
+    def print(self, printer: Printer, op: ShapedOp) -> None:
         if self.anchor.is_set(op):
             for element in self.elements:
                 element.print(printer, op)
@@ -271,13 +269,12 @@ class _Optional(_Element):
 class Template:
     """The reader and writer for one op class's `syntax`."""
 
-    def __init__(self, cls: type[Op]) -> None:
-        assert cls.syntax is not None
+    def __init__(self, cls: type[ShapedOp], syntax: str, spoken_by_pieces: Sequence[str]) -> None:
         self._cls = cls
-        self._spoken = list(cls.spoken_by_pieces)
+        self._spoken = list(spoken_by_pieces)
         self.paired: list[_Mixed | _Either] = []
-        bare = cls.syntax.startswith(("(", "[", "<", "`", "@", " ", "attr-dict"))
-        self._elements = self._compile(cls.syntax if bare else " " + cls.syntax)
+        bare = syntax.startswith(("(", "[", "<", "`", "@", " ", "attr-dict"))
+        self._elements = self._compile(syntax if bare else " " + syntax)
 
     def _compile(self, syntax: str) -> list[_Element]:
         elements: list[_Element] = []
@@ -312,11 +309,11 @@ class Template:
             element.parse(parser, draft)
         return draft
 
-    def print(self, printer: Printer, op: Op) -> None:
+    def print(self, printer: Printer, op: ShapedOp) -> None:
         for element in self._elements:
             element.print(printer, op)
 
-    def check(self, op: Op) -> None:
+    def check(self, op: ShapedOp) -> None:
         """Values given partly as operands and partly as a property must agree."""
         for pair in self.paired:
             if isinstance(pair, _Either):

@@ -6,9 +6,9 @@ from typing import TypeVar
 
 from xdsl.ir import Attribute
 
-from aiekit.ir.read.lexer import STRING
 from aiekit.ir.read.source import MAX_BYTES, Source
 from aiekit.ir.read.token_parser import MAX_DEPTH, TokenParser
+from aiekit.ir.values.strings import STRING
 from aiekit.ir.write.attribute_printer import AttributePrinter
 
 T = TypeVar("T")
@@ -29,6 +29,12 @@ class AliasParser(TokenParser):
         self._defined_aliases: set[str] = set()
         self._later_locations: dict[str, int] | None = None
         self._written_out = 0
+
+    def parse_type(self) -> Attribute:
+        raise NotImplementedError
+
+    def parse_attribute(self) -> Attribute:
+        raise NotImplementedError
 
     def _nested(self, parse: Callable[[], T]) -> T:
         self._depth += 1

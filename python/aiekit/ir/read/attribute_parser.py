@@ -1,4 +1,4 @@
-"""Reading attributes and locations, where xDSL's way is slow or falls short."""
+"""Reading attributes and locations."""
 
 import re
 
@@ -6,22 +6,25 @@ from xdsl.dialects.builtin import (
     UNKNOWN_LOC,
     AffineMapAttr,
     ArrayAttr,
+    CallSiteLoc,
+    DictionaryAttr,
     LocationAttr,
     NameLoc,
     NoneAttr,
+    StridedLayoutAttr,
     StringAttr,
     SymbolRefAttr,
     UnknownLoc,
     i1,
 )
 from xdsl.ir import Attribute
-from xdsl.utils.mlir_lexer import MLIRTokenKind as Kind
 
+from aiekit.ir.read.affine_parser import parse_map
 from aiekit.ir.read.constant_parser import ConstantParser
+from aiekit.ir.read.lexer import Kind
 from aiekit.ir.read.source import Source
-from aiekit.ir.values.affine_maps import parse_map
 from aiekit.ir.values.attributes import UNIT, OpaqueAttr, TypedLiteral, integer_attr
-from aiekit.ir.values.locations import children, file_location, fuse
+from aiekit.ir.values.locations import file_location, fuse
 
 # A guess for `remembered`. It leaves out aliases, whose every use must be counted.
 _DICTIONARY_SHAPE = re.compile(r"\{[^{}\n#!]{0,600}+\}")
@@ -77,7 +80,26 @@ class AttributeParser(ConstantParser):
             return OpaqueAttr(text) if text.startswith("affine") else self._typed_literal(text)
         if self.accept("distinct"):
             return OpaqueAttr(text + self._bracketed("[") + self._bracketed("<"))
-        return None if text == "opaque" else super().parse_optional_attribute()
+        if self.accept("unit"):
+            return UNIT
+        if text == "{":
+            return DictionaryAttr(self.dictionary())
+        if self.accept("strided"):
+            return self._strided_layout()
+        return self.parse_optional_location() or self.parse_optional_type()
+
+    def _strided_layout(self) -> Attribute:
+        def step() -> int | None:
+            return None if self.accept("?") else self.integer()
+
+        self.require("<")
+        strides = self.enclosed("[]", step)
+        offset: int | None = 0
+        if self.accept(","):
+            self.require("offset", ":")
+            offset = step()
+        self.require(">")
+        return StridedLayoutAttr(strides, offset)
 
     def _typed_literal(self, text: str) -> Attribute:
         self.require(":")
@@ -90,8 +112,9 @@ class AttributeParser(ConstantParser):
             names.append(self.symbol())
         return SymbolRefAttr(names[0], names[1:])
 
-    def parse_optional_dictionary_attr_dict(self) -> dict[str, Attribute]:
-        if self.token.text != "{":
+    def dictionary(self, *, keyword: bool = False) -> dict[str, Attribute]:
+        """An optional `{...}`, or `attributes {...}`."""
+        if not (self.accept("attributes") if keyword else self.token.text == "{"):
             return {}
         return dict(self.remembered(_DICTIONARY_SHAPE, self._dictionaries, self._new_dictionary))
 
@@ -112,11 +135,11 @@ class AttributeParser(ConstantParser):
         if not self.accept("loc"):
             return None
         self.require("(")
-        location = self._parse_location()
+        location = self._location()
         self.require(")")
         return location
 
-    def _parse_location(self) -> LocationAttr:
+    def _location(self) -> LocationAttr:
         return self._nested(self._new_location)
 
     def _new_location(self) -> LocationAttr:
@@ -131,21 +154,31 @@ class AttributeParser(ConstantParser):
             if self.accept("<"):
                 metadata = self.parse_attribute()
                 self.require(">")
-            return fuse(self.enclosed("[]", self._parse_location), metadata)
-        if first.kind is Kind.STRING_LIT:
-            name = self.string()
-            if self.accept(":"):
-                return self._file_range(name)
-            self.token = first
-        location = super()._parse_location()
-        if isinstance(location, NameLoc) and children(location) == (UNKNOWN_LOC,):
-            return NameLoc(location.desc, NoneAttr())
-        return UNKNOWN_LOC if isinstance(location, UnknownLoc) else location
+            return fuse(self.enclosed("[]", self._location), metadata)
+        if self.accept("unknown"):
+            return UNKNOWN_LOC
+        if self.accept("callsite"):
+            self.require("(")
+            callee = self._location()
+            self.require("at")
+            caller = self._location()
+            self.require(")")
+            return CallSiteLoc(callee, caller)
+        if first.kind is not Kind.STRING_LIT:
+            self.expected("a location")
+        name = self.string()
+        if self.accept(":"):
+            return self._file_range(name)
+        inner: LocationAttr = UNKNOWN_LOC
+        if self.accept("("):
+            inner = self._location()
+            self.require(")")
+        return NameLoc(StringAttr(name), NoneAttr() if isinstance(inner, UnknownLoc) else inner)
 
     def _file_range(self, file: str) -> LocationAttr:
         """`1`, `1:2`, `1:2 to :4` or `1:2 to 3:4`. xDSL has no ranges, so the start is kept."""
-        line = self.parse_integer(False, False)
-        column = self.parse_integer(False, False) if self.accept(":") else 0
+        line = self.natural("a line number")
+        column = self.natural("a column number") if self.accept(":") else 0
         if self.accept("to"):
             if self.token.text != ":":
                 self.integer()

@@ -18,8 +18,8 @@ from xdsl.dialects.builtin import (
     i64,
 )
 from xdsl.ir import Attribute
-from xdsl.utils.mlir_lexer import MLIRTokenKind as Kind
 
+from aiekit.ir.read.lexer import Kind
 from aiekit.ir.read.type_parser import TypeParser
 from aiekit.ir.values import dense
 from aiekit.ir.values.attributes import TypedLiteral, integer_attr

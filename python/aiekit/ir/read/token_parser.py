@@ -1,57 +1,49 @@
-"""The lowest layer of the parser: xDSL's, moved onto our tokens, with limits."""
+"""The lowest layer of the parser: tokens, literals and lists, with limits."""
 
 import re
-from collections.abc import Callable
-from typing import Any, NoReturn, TypeVar, cast
+from collections.abc import Callable, Collection
+from typing import NoReturn, TypeVar
 
-from xdsl.context import Context
-from xdsl.parser import Parser as XdslParser
-from xdsl.utils.exceptions import ParseError
-from xdsl.utils.lexer import Input, Span
-from xdsl.utils.mlir_lexer import MLIRLexer, MLIRToken
-from xdsl.utils.mlir_lexer import MLIRTokenKind as Kind
-
-from aiekit.ir.read.lexer import Token, scan, unquote
+from aiekit.ir.read.lexer import Kind, ParseError, Token, scan
 from aiekit.ir.read.source import Source
 from aiekit.ir.values.dense import integer_literal
+from aiekit.ir.values.strings import unquote
 
 T = TypeVar("T")
 
 MAX_DEPTH = 500
 
 
-class TokenParser(XdslParser):
+class TokenParser:
     """Tokens, literals and lists."""
 
     def __init__(self, source: Source) -> None:
-        super().__init__(Context(), "")
         self.source = source
-        self._input = Input(source.text, source.name)
-        self._parser_state.lexer = MLIRLexer(self._input)
-        self.token = scan(self._input, 0)
+        self._text = source.text
+        self.token = scan(self._text, 0)
 
     def advance(self) -> Token:
         """Take the current token."""
         token = self.token
-        self.token = scan(self._input, token.end)
+        self.token = scan(self._text, token.end)
         return token
 
     def seek(self, offset: int) -> None:
-        self.token = scan(self._input, offset)
+        self.token = scan(self._text, offset)
 
     def accept(self, text: str) -> bool:
         """Take the current token if it is this keyword or punctuation."""
         token = self.token
         if token.text != text:
             return False
-        self.token = scan(self._input, token.end)
+        self.token = scan(self._text, token.end)
         return True
 
     def require(self, *texts: str) -> None:
         for text in texts:
             if self.token.text != text:
                 self.expected(f"'{text}'")
-            self.token = scan(self._input, self.token.end)
+            self.token = scan(self._text, self.token.end)
 
     def take(self, kind: Kind, what: str) -> Token:
         if self.token.kind is not kind:
@@ -60,7 +52,7 @@ class TokenParser(XdslParser):
 
     def fail(self, message: str, offset: int | None = None) -> NoReturn:
         offset = self.token.start if offset is None else offset
-        raise ParseError(Span(offset, offset, self._input), message)
+        raise ParseError(message, offset)
 
     def expected(self, what: str) -> NoReturn:
         if self.token.kind is Kind.EOF:
@@ -97,6 +89,9 @@ class TokenParser(XdslParser):
         sign = -1 if self.accept("-") else 1
         return sign * integer_literal(self.take(Kind.INTEGER_LIT, "an integer").text)
 
+    def natural(self, what: str) -> int:
+        return integer_literal(self.take(Kind.INTEGER_LIT, what).text)
+
     def string(self) -> str:
         return unquote(self.take(Kind.STRING_LIT, "a string").text)
 
@@ -104,6 +99,11 @@ class TokenParser(XdslParser):
         """The name in `@name`."""
         name = self.take(Kind.AT_IDENT, "a symbol name such as @main").text[1:]
         return unquote(name) if name[0] == '"' else name
+
+    def keyword(self, choices: Collection[str]) -> str:
+        if self.token.text not in choices:
+            self.expected(f"one of {', '.join(choices)}")
+        return self.advance().text
 
     def keyword_or_string(self, what: str) -> str:
         if self.token.kind is Kind.STRING_LIT:
@@ -115,7 +115,7 @@ class TokenParser(XdslParser):
 
         `shape` guesses how far it will read. A wrong guess only costs time.
         """
-        guess = shape.match(self._input.content, self.token.start)
+        guess = shape.match(self._text, self.token.start)
         if guess is None:
             return parse()
         if (value := seen.get(guess[0])) is not None:
@@ -125,18 +125,3 @@ class TokenParser(XdslParser):
         if self.token.previous_end == guess.end():
             seen[guess[0]] = value
         return value
-
-    # xDSL's methods reach the tokens through the rest of this class.
-
-    @property
-    def _current_token(self) -> MLIRToken:
-        return cast(MLIRToken, self.token)
-
-    def _consume_token(self, expected_kind: Kind | None = None) -> MLIRToken:
-        return cast(MLIRToken, self.advance())
-
-    def _resume_from(self, pos: Any) -> None:
-        self.seek(pos)
-
-    def parse_optional_str_literal(self) -> str | None:
-        return self.string() if self.token.kind is Kind.STRING_LIT else None

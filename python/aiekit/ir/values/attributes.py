@@ -28,7 +28,7 @@ ui64 = IntegerType(64, Signedness.UNSIGNED)
 
 
 class SelfPrinting(Data[T]):
-    """An attribute that our parser builds itself, and that gives its whole text."""
+    """An attribute that gives its own text. xDSL asks for the other two methods, for `str`."""
 
     def text(self) -> str:
         raise NotImplementedError

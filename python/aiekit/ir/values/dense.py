@@ -12,6 +12,7 @@ from xdsl.dialects.builtin import (
     Signedness,
     TensorType,
     VectorType,
+    bf16,
 )
 from xdsl.ir import Attribute
 
@@ -22,6 +23,8 @@ Shaped: TypeAlias = TensorType[Attribute] | VectorType[Attribute] | MemRefType[A
 # MLIR prints longer constants as one hexadecimal string.
 _LONGEST_LIST = 100
 _ENOUGH_DIGITS = {32: 9, 64: 17}
+_BF16_DIGITS = 8
+_BF16_LEAST_EXPONENT = -125
 
 
 def is_plain_float(type: Attribute) -> bool:
@@ -49,10 +52,18 @@ def float_text(data: bytes, type: AnyFloat) -> str:
     return f"0x{int.from_bytes(data, 'little'):0{2 * len(data)}X}"
 
 
+def _nearest_bf16(value: float) -> float:
+    """xDSL before 0.75 rounds to f32 first, which can turn a near tie into a tie."""
+    if not math.isfinite(value):
+        return value
+    last_bit = max(math.frexp(value)[1], _BF16_LEAST_EXPONENT) - _BF16_DIGITS
+    return math.copysign(math.ldexp(round(math.ldexp(value, -last_bit)), last_bit), value)
+
+
 def pack_float(value: float, type: AnyFloat) -> bytes:
     """The bits of the nearest value; as in MLIR, one that is too large becomes infinite."""
     try:
-        return type.pack((value,))
+        return type.pack((_nearest_bf16(value) if type == bf16 else value,))
     except OverflowError:
         return type.pack((math.copysign(math.inf, value),))
 

@@ -19,6 +19,8 @@ from xdsl.dialects.builtin import (
 )
 from xdsl.ir import Attribute
 
+from aiekit.ir.xdsl_internals import unchecked_location
+
 _number = lru_cache(maxsize=1 << 12)(IntAttr)
 
 
@@ -32,9 +34,7 @@ class Position(NamedTuple):
 
 def file_location(file: StringAttr, line: int, column: int) -> FileLineColLoc:
     """`loc("file":line:column)`. Every op gets one, so xDSL's costly checks are skipped."""
-    location = FileLineColLoc.__new__(FileLineColLoc)
-    location.__dict__.update(filename=file, line=_number(line), column=_number(column))
-    return location
+    return unchecked_location(file, _number(line), _number(column))
 
 
 def children(location: Attribute) -> tuple[LocationAttr, ...]:

@@ -6,9 +6,10 @@ from xdsl.ir import Block, Operation, OpResult, Region, SSAValue
 
 from aiekit.ir.declare.op import Op
 from aiekit.ir.declare.shape import Misfit
+from aiekit.ir.declare.symbols import Symbols
 from aiekit.ir.diagnostics import error_at
 from aiekit.ir.verify.dominance import Dominance
-from aiekit.ir.verify.symbols import Symbols
+from aiekit.ir.xdsl_internals import operands_of, successors_of
 
 
 def verify(root: Op) -> None:
@@ -46,12 +47,12 @@ class _Structure:
             self._declared(op)
         if op.is_terminator and op.next_op is not None:
             raise op.error("must be the last operation in the parent block")
-        for block in op._successors:
+        for block in successors_of(op):
             if op.next_op is not None:
                 raise op.error("has successors, so it must be the last operation in its block")
             if block.prev_block is None:
                 raise op.error("cannot branch to the entry block of a region")
-        for index, value in enumerate(op._operands):
+        for index, value in enumerate(operands_of(op)):
             if not self._is_visible(value, op, isolator):
                 raise error_at(op, f"operand #{index} does not dominate this use")
         for region in op.regions:

@@ -1,57 +1,68 @@
-"""Writing types and attributes as MLIR does. xDSL writes the ones on which the two agree."""
+"""Writing types and attributes as MLIR does."""
 
 from collections.abc import Callable, Iterable, Mapping
-from io import StringIO
 
 from xdsl.dialects.builtin import (
+    DYNAMIC_INDEX,
     AffineMapAttr,
+    AnyFloat,
     ArrayAttr,
     CallSiteLoc,
+    ComplexType,
     DenseArrayBase,
     DictionaryAttr,
     FileLineColLoc,
     FloatAttr,
     FunctionType,
     FusedLoc,
+    IndexType,
+    IntAttr,
     IntegerAttr,
     IntegerType,
     LocationAttr,
     MemRefType,
     NameLoc,
     NoneAttr,
+    NoneType,
+    Signedness,
+    StridedLayoutAttr,
     StringAttr,
     SymbolRefAttr,
+    TensorType,
+    TupleType,
     UnitAttr,
     UnrankedMemRefType,
+    UnrankedTensorType,
+    VectorType,
     f64,
     i1,
     i64,
 )
-from xdsl.ir import Attribute, Data, ParametrizedAttribute
-from xdsl.printer import Printer as XdslPrinter
+from xdsl.ir import Attribute, OpaqueSyntaxAttribute, ParametrizedAttribute, TypeAttribute
 
-from aiekit.ir.read.lexer import bare_or_quoted, quote
 from aiekit.ir.values.affine_maps import map_text
-from aiekit.ir.values.attributes import OpaqueAttr, TypedLiteral
+from aiekit.ir.values.attributes import OpaqueAttr, SelfPrinting, TypedLiteral
 from aiekit.ir.values.dense import Dense, float_text
 from aiekit.ir.values.locations import children
+from aiekit.ir.values.strings import bare_or_quoted, quote
+
+_SIGNS = {Signedness.SIGNLESS: "", Signedness.SIGNED: "s", Signedness.UNSIGNED: "u"}
 
 
-class AttributePrinter(XdslPrinter):
+def _sizes(shape: Iterable[int]) -> str:
+    return "".join("?x" if size == DYNAMIC_INDEX else f"{size}x" for size in shape)
+
+
+def _step(step: Attribute) -> str:
+    return str(step.data) if isinstance(step, IntAttr) else "?"
+
+
+class AttributePrinter:
     """Gives the text of an attribute, and works it out once for each object."""
 
     def __init__(self) -> None:
-        super().__init__(StringIO())
-        self.pieces: list[str] = []
-        self.write = self.pieces.append
         # An entry keeps its attribute's id in use.
         self._texts: dict[int, tuple[str, Attribute]] = {}
-
-    def _write(self, content: str) -> None:
-        self.write(content)
-
-    def print_attribute(self, attribute: Attribute) -> None:
-        self.write(self.text(attribute))
 
     def text(self, attribute: Attribute) -> str:
         known = self._texts.get(id(attribute))
@@ -82,29 +93,61 @@ class AttributePrinter(XdslPrinter):
             case DenseArrayBase():
                 items = ", ".join(self._array_items(attribute))
                 return f"array<{self.text(attribute.elt_type)}{': ' * bool(items)}{items}>"
-            case MemRefType() | UnrankedMemRefType() if isinstance(
-                attribute.memory_space, IntegerAttr
-            ):
-                space = attribute.memory_space
-                return (
-                    self._stock_text(attribute).removesuffix(f"{self.text(space)}>")
-                    + f"{self._array_item(space)}>"
-                )
+            case StridedLayoutAttr():
+                offset = _step(attribute.offset)
+                strides = ", ".join(map(_step, attribute.strides))
+                return f"strided<[{strides}]{f', offset: {offset}' * (offset != '0')}>"
+            case UnitAttr():
+                return "unit"
             case AffineMapAttr():
                 return map_text(attribute.data)
             case _ if isinstance(attribute, LocationAttr):
                 return f"loc({self.location(attribute)})"
-        return self._stock_text(attribute)
+        return self._builtin_type(attribute) or self._dialect_item(attribute)
 
-    def _stock_text(self, attribute: Attribute) -> str:
-        start = len(self.pieces)
-        super().print_attribute(attribute)
-        return self._cut(start)
+    def _builtin_type(self, type: Attribute) -> str | None:
+        match type:
+            case IntegerType():
+                return f"{_SIGNS[type.signedness.data]}i{type.bitwidth}"
+            case _ if isinstance(type, IndexType | AnyFloat):
+                return type.name
+            case NoneType():
+                return "none"
+            case FunctionType():
+                return self.signature(type.inputs, type.outputs)
+            case VectorType():
+                dimensions = zip(type.get_shape(), type.get_scalable_dims(), strict=True)
+                sizes = "".join(f"[{n}]x" if scalable else f"{n}x" for n, scalable in dimensions)
+                return f"vector<{sizes}{self.text(type.element_type)}>"
+            case TensorType():
+                rest = self.text(type.element_type) + self._after_comma(type.encoding)
+                return f"tensor<{_sizes(type.get_shape())}{rest}>"
+            case UnrankedTensorType():
+                return f"tensor<*x{self.text(type.element_type)}>"
+            case MemRefType():
+                rest = self.text(type.element_type) + self._after_comma(type.layout)
+                return f"memref<{_sizes(type.get_shape())}{rest}{self._space(type.memory_space)}>"
+            case UnrankedMemRefType():
+                return f"memref<*x{self.text(type.element_type)}{self._space(type.memory_space)}>"
+            case ComplexType():
+                return f"complex<{self.text(type.element_type)}>"
+            case TupleType():
+                return f"tuple<{self.listed(type.types)}>"
+        return None
 
-    def _cut(self, start: int) -> str:
-        text = "".join(self.pieces[start:])
-        del self.pieces[start:]
-        return text
+    def _after_comma(self, parameter: Attribute) -> str:
+        return "" if isinstance(parameter, NoneAttr) else f", {self.text(parameter)}"
+
+    def _space(self, space: Attribute) -> str:
+        if isinstance(space, IntegerAttr):
+            return f", {self._array_item(space)}"
+        return self._after_comma(space)
+
+    def _dialect_item(self, item: Attribute) -> str:
+        sigil = "!" if isinstance(item, TypeAttribute) else "#"
+        if isinstance(item, OpaqueSyntaxAttribute):
+            return f"{sigil}{item.name.replace('.', '<', 1)}{self.body(item)}>"
+        return sigil + item.name + self.body(item)
 
     def _array_item(self, item: Attribute) -> str:
         if isinstance(item, IntegerAttr | FloatAttr) and item.type in (i64, f64):
@@ -137,12 +180,10 @@ class AttributePrinter(XdslPrinter):
 
     def body(self, attribute: Attribute) -> str:
         """A registered type or attribute without its `#dialect.name`."""
-        start = len(self.pieces)
-        if isinstance(attribute, ParametrizedAttribute):
-            attribute.print_parameters(self)
-        elif isinstance(attribute, Data):
-            attribute.print_parameter(self)
-        return self._cut(start)
+        if isinstance(attribute, SelfPrinting):
+            return attribute.text()
+        assert isinstance(attribute, ParametrizedAttribute)
+        return f"<{self.listed(attribute.parameters)}>" if attribute.parameters else ""
 
     def dictionary(self, entries: Mapping[str, Attribute]) -> str:
         items = []

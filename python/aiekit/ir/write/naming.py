@@ -5,8 +5,6 @@ from collections.abc import Sequence
 
 from xdsl.ir import Operation, Region, SSAValue
 
-from aiekit.ir.declare.op import Op
-
 _NOT_IN_NAMES = re.compile(rb"[^\w$.-]")
 
 
@@ -16,6 +14,18 @@ def _sanitized(name: str) -> str:
         name.encode(errors="surrogateescape"),
     )
     return "_" * data[:1].isdigit() + data.decode()
+
+
+class NameHints:
+    """What an op may say about the names of its values."""
+
+    def result_names(self) -> Sequence[str | None]:
+        """Names for the printer. A result with None, or past the end, joins the group before."""
+        return ()
+
+    def argument_names(self, region: Region) -> Sequence[str]:
+        """Names for the arguments of a region's entry block."""
+        return ()
 
 
 class Names:
@@ -56,7 +66,9 @@ class Names:
 
     def _entry_arguments(self, region: Region, arguments: Sequence[SSAValue]) -> None:
         owner = region.parent
-        names = owner.argument_names(region) if isinstance(owner, Op) and not self._generic else ()
+        names: Sequence[str] = ()
+        if isinstance(owner, NameHints) and not self._generic:
+            names = owner.argument_names(region)
         for index, argument in enumerate(arguments):
             if index < len(names):
                 name = names[index]
@@ -67,7 +79,7 @@ class Names:
 
     def _results(self, op: Operation) -> None:
         results = tuple(op.results)
-        names = op.result_names() if isinstance(op, Op) and not self._generic else ()
+        names = op.result_names() if isinstance(op, NameHints) and not self._generic else ()
         names = names[: len(results)] or [""]
         starts = [index for index, wanted in enumerate(names) if wanted is not None]
         shown = []

@@ -1,47 +1,27 @@
-"""Writing ops, regions and whole files in the layout of MLIR's own printer."""
+"""Writing values, blocks and regions as MLIR lays them out. `aiekit.ir.printing` adds the ops."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 
 from xdsl.dialects.builtin import DYNAMIC_INDEX, LocationAttr
 from xdsl.ir import Attribute, Block, BlockArgument, Operation, Region, SSAValue
 
-from aiekit.ir.declare.op import Op
-from aiekit.ir.dialects.mlir.builtin import Module
-from aiekit.ir.read.lexer import quote
 from aiekit.ir.write.attribute_printer import AttributePrinter
 from aiekit.ir.write.location_aliases import LocationAliases
 from aiekit.ir.write.naming import Names
 
 
-def print_module(module: Module, *, generic: bool = False, debuginfo: bool = False) -> str:
-    """The text of a verified module."""
-    return Printer(module, generic=generic, debuginfo=debuginfo).file()
-
-
 class Printer(AttributePrinter):
     """What an op's `print` works with: `write` adds text, and the other methods supply it."""
 
-    def __init__(self, module: Module, *, generic: bool, debuginfo: bool) -> None:
+    def __init__(self, root: Operation, *, generic: bool, debuginfo: bool) -> None:
         super().__init__()
-        self._module = module
-        self._generic = generic
+        self.pieces: list[str] = []
+        self.write = self.pieces.append
+        self._indent = 0
         self._debuginfo = debuginfo
-        self._names = Names(module, generic)
-        self._default_dialect = "builtin"
+        self._names = Names(root, generic)
         self._aliases = LocationAliases()
-
-    def file(self) -> str:
-        head: list[str] = []
-        tail: list[str] = []
-        if self._debuginfo:
-            # An alias's number depends on all the others, so a first printing only finds them.
-            self.print_op(self._module)
-            self.pieces.clear()
-            for alias in self._aliases.named():
-                line = f"{alias.name} = {self._aliased(alias.location)}\n"
-                (head if alias.leading else tail).append(line)
-        self.print_op(self._module)
-        return "".join([*head, *self.pieces, "\n", *tail, self._module.resources])
 
     def _aliased(self, location: LocationAttr) -> str:
         return f"loc({self.location(location, lambda inner: self._aliases.add(inner).name)})"
@@ -80,6 +60,12 @@ class Printer(AttributePrinter):
         """Write ` {...}` or ` attributes {...}`, unless there are no entries."""
         if entries:
             self.write((" attributes " if keyword else " ") + self.dictionary(entries))
+
+    @contextmanager
+    def indented(self) -> Iterator[None]:
+        self._indent += 1
+        yield
+        self._indent -= 1
 
     def break_line(self) -> None:
         self.write("\n" + "  " * self._indent)
@@ -124,34 +110,7 @@ class Printer(AttributePrinter):
             self.write("  // no predecessors")
 
     def print_op(self, op: Operation) -> None:
-        assert isinstance(op, Op)
-        alias = self._aliases.add(op.location) if self._debuginfo else None
-        if op.results:
-            self.write(self._names.definitions[id(op)] + " = ")
-        outer, self._default_dialect = self._default_dialect, op.default_dialect
-        if self._generic or not (op.has_syntax() and op.fits_syntax()):
-            self._generic_op(op)
-        else:
-            dialect, _, short = op.name.partition(".")
-            self.write(short if dialect == outer and "." not in short else op.name)
-            op.print(self)
-        self._default_dialect = outer
-        if alias:
-            self.write(f" loc({alias.name})")
-
-    def _generic_op(self, op: Op) -> None:
-        self.write(f"{quote(op.name)}({self.values(op._operands)})")
-        if op._successors:
-            self.write(f"[{', '.join(map(self.label, op._successors))}]")
-        if op.properties:
-            self.write(f" <{self.dictionary(op.properties)}>")
-        for index, region in enumerate(op.regions):
-            self.write(", " if index else " (")
-            self.region(region, empty_entry=True)
-        if op.regions:
-            self.write(")")
-        self.attributes(op.attributes)
-        self.write(" : " + self.signature(op.operand_types, op.result_types))
+        raise NotImplementedError
 
 
 def _is_implicit(op: Operation | None, name: str | None) -> bool:

@@ -21,12 +21,12 @@ from aiekit.config.emit.inlining import (
     write_ops,
 )
 from aiekit.ir.declare.op import Op
+from aiekit.ir.declare.symbols import Symbols
 from aiekit.ir.diagnostics import error_at
 from aiekit.ir.dialects.aie import aie
 from aiekit.ir.editing import insert_at_start, insert_before, remove
 from aiekit.ir.nesting import children, descendants
 from aiekit.ir.session import Session
-from aiekit.ir.verify.symbols import Symbols
 from aiekit.passes.base import Pass
 
 

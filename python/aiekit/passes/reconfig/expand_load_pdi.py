@@ -19,6 +19,7 @@ from aiekit.config.emit.inlining import (
     packet_ops,
 )
 from aiekit.ir.declare.op import Op
+from aiekit.ir.declare.symbols import Symbols
 from aiekit.ir.diagnostics import error_at
 from aiekit.ir.dialects.aie import aie
 from aiekit.ir.dialects.aie.reconfig import (
@@ -34,7 +35,6 @@ from aiekit.ir.dialects.mlir.builtin import Module
 from aiekit.ir.editing import insert_at_end, insert_before, remove
 from aiekit.ir.nesting import children, descendants, enclosing
 from aiekit.ir.session import Session
-from aiekit.ir.verify.symbols import Symbols
 from aiekit.passes.base import Pass
 from aiekit.passes.reconfig.preload_devices import PreloadDevices
 from aiekit.passes.reconfig.preloads import Load, Mode, Pdi, Scheme, plan_preloads

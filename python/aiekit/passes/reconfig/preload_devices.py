@@ -6,13 +6,13 @@ from itertools import chain, count, islice
 from xdsl.ir import Block, Region
 
 from aiekit.ir.declare.op import Op
+from aiekit.ir.declare.symbols import Symbols
 from aiekit.ir.diagnostics import error_at
 from aiekit.ir.dialects.aie import aie
 from aiekit.ir.dialects.aie.reconfig import OVERLAY_NAME
 from aiekit.ir.editing import insert_at_start
 from aiekit.ir.nesting import children
 from aiekit.ir.values.locations import fuse
-from aiekit.ir.verify.symbols import Symbols
 from aiekit.passes.reconfig.preloads import Mode, Pdi, Scheme
 
 

@@ -19,6 +19,7 @@ from xdsl.ir.affine import (
 from aiekit.ir.dialects.mlir import arith, scf
 from aiekit.ir.dialects.mlir.vector_memory import Load, Store
 from aiekit.ir.values.attributes import INDEX
+from aiekit.ir.xdsl_internals import operand_use
 
 
 @dataclass(frozen=True)
@@ -81,7 +82,7 @@ def _chains(loop: scf.For) -> dict[BlockArgument, _Chain]:
             continue
         chain = chain_of[op.result] = chain_of[base]
         chain.values.append(op.result)
-        chain.steps.append(op._operand_uses[side])
+        chain.steps.append(operand_use(op, side))
         if adds and base in addresses:
             addresses.add(op.result)
         if offset in chain_of:

@@ -18,6 +18,7 @@ from aiekit.ir.dialects.mlir.builtin import UnrealizedConversionCast
 from aiekit.ir.rewiring import rewire
 from aiekit.ir.session import Session
 from aiekit.ir.values.attributes import INDEX
+from aiekit.ir.xdsl_internals import retype
 from aiekit.passes.base import Pass
 from aiekit.passes.vector.index_chains import Walk, defined_in, find_walks
 
@@ -77,7 +78,8 @@ class _Conversion:
             memref, base = self._base(walk.memref)
             offset = self._scaled(starts[position], walk.element_bytes, loop)
             starts[position] = self._add(base, offset, loop)
-            walk.carried._type = loop.results[position]._type = ptr.GENERIC_POINTER
+            retype(walk.carried, ptr.GENERIC_POINTER)
+            retype(loop.results[position], ptr.GENERIC_POINTER)
             pointers[walk.carried] = walk.carried
             for step in walk.steps:
                 pointers[step.operation.results[0]] = self._step(step, walk, pointers)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 from xdsl.dialects.builtin import StringAttr, i32
 from xdsl.ir import SSAValue
@@ -19,18 +18,15 @@ from aiekit.ir.declare.fields import (
     result,
 )
 from aiekit.ir.declare.op import Op, define
+from aiekit.ir.declare.symbols import Symbols
 from aiekit.ir.declare.template import Draft
 from aiekit.ir.declare.type_rules import INTEGER, RANKED_MEMREF
 from aiekit.ir.dialects.aie.aie_attributes import BUNDLE, CASCADE_DIRECTION, LOCK_ACTION
 from aiekit.ir.dialects.mlir.arith import constant_value
 from aiekit.ir.dialects.mlir.memref import fills, parse_initial_value
+from aiekit.ir.read.parser import Parser
 from aiekit.ir.values.attributes import INDEX
-
-if TYPE_CHECKING:
-    from aiekit.ir.read.parser import Parser
-    from aiekit.ir.verify.symbols import Symbols
-    from aiekit.ir.write.printer import Printer
-
+from aiekit.ir.write.printer import Printer
 
 DEVICE = kinds.Enum(
     "xcvc1902 xcve2302 xcve2802 npu1 npu1_1col npu1_2col npu1_3col"

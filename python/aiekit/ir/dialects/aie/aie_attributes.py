@@ -2,17 +2,13 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import Any, ClassVar
 
-from xdsl.ir import Data, OpaqueSyntaxAttribute
-from xdsl.parser import AttrParser
-from xdsl.printer import Printer as XdslPrinter
+from xdsl.ir import OpaqueSyntaxAttribute
 
 from aiekit.ir.declare import kinds, registry
-
-if TYPE_CHECKING:
-    pass
-
+from aiekit.ir.read.token_parser import TokenParser
+from aiekit.ir.read.type_parser import DialectData
 
 BUNDLE = kinds.Enum("Core DMA FIFO South West North East PLIO NOC Trace TileControl")
 CASCADE_DIRECTION = kinds.Enum("South West North East", first=3)
@@ -20,31 +16,31 @@ DMA_DIRECTION = kinds.Enum("S2MM MM2S")
 LOCK_ACTION = kinds.Enum("Acquire Release AcquireGreaterEqual")
 
 
-class _Record(Data[tuple[int, ...]]):
+class _Record(DialectData[tuple[int, ...]]):
     """`<a = 1, b = 2>`, read in any order."""
 
     keys: ClassVar[tuple[str, ...]]
     bits: ClassVar[int] = 32
 
     @classmethod
-    def parse_parameter(cls, parser: AttrParser) -> tuple[int, ...]:
+    def read(cls, parser: TokenParser) -> tuple[int, ...]:
         def entry() -> tuple[str, int]:
-            key = parser.parse_keyword_in(cls.keys)
-            parser.parse_punctuation("=")
-            start, value = parser.pos, parser.parse_integer(allow_boolean=False)
+            key = parser.keyword(cls.keys)
+            parser.require("=")
+            start, value = parser.token.start, parser.integer()
             if not -(1 << cls.bits - 1) <= value < 1 << cls.bits:
-                parser.raise_error(f"'{key}' does not fit in {cls.bits} bits", start)
+                parser.fail(f"'{key}' does not fit in {cls.bits} bits", start)
             return key, value % (1 << cls.bits)
 
-        start = parser.pos
-        entries = parser.parse_comma_separated_list(parser.Delimiter.ANGLE, entry)
+        start = parser.token.start
+        entries = parser.enclosed("<>", entry)
         if sorted(key for key, _ in entries) != sorted(cls.keys):
-            parser.raise_error(f"expected each of {', '.join(cls.keys)} once", start)
+            parser.fail(f"expected each of {', '.join(cls.keys)} once", start)
         return tuple(map(dict(entries).__getitem__, cls.keys))
 
-    def print_parameter(self, printer: XdslPrinter) -> None:
+    def text(self) -> str:
         entries = (f"{key} = {value}" for key, value in zip(self.keys, self.data, strict=True))
-        printer.print_string(f"<{', '.join(entries)}>")
+        return f"<{', '.join(entries)}>"
 
 
 @registry.attribute
@@ -81,22 +77,21 @@ class BdPadding(_Record):
     bits = 16
 
 
-class _List(Data[tuple[Any, ...]], OpaqueSyntaxAttribute):
+class _List(DialectData[tuple[Any, ...]], OpaqueSyntaxAttribute):
     """`[<...>, <...>]`: `data` holds the items."""
 
-    item: ClassVar[type[Data[Any]]]
+    item: ClassVar[type[DialectData[Any]]]
 
     @classmethod
-    def parse_parameter(cls, parser: AttrParser) -> tuple[Any, ...]:
-        def item() -> Data[Any]:
-            parser.parse_optional_characters(f"#{cls.item.name}")
-            return cls.item.new(cls.item.parse_parameter(parser))
+    def read(cls, parser: TokenParser) -> tuple[Any, ...]:
+        def item() -> DialectData[Any]:
+            parser.accept(f"#{cls.item.name}")
+            return cls.item.new(cls.item.read(parser))
 
-        return tuple(parser.parse_comma_separated_list(parser.Delimiter.SQUARE, item))
+        return tuple(parser.enclosed("[]", item))
 
-    def print_parameter(self, printer: XdslPrinter) -> None:
-        with printer.in_square_brackets():
-            printer.print_list(self.data, lambda item: item.print_parameter(printer))
+    def text(self) -> str:
+        return f"[{', '.join(item.text() for item in self.data)}]"
 
 
 @registry.attribute

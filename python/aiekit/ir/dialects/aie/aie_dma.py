@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 from xdsl.dialects.builtin import DYNAMIC_INDEX, i1, i32, i64
 from xdsl.ir import SSAValue
@@ -21,6 +20,7 @@ from aiekit.ir.declare.fields import (
     successor,
 )
 from aiekit.ir.declare.op import Op, define
+from aiekit.ir.declare.symbols import Symbols
 from aiekit.ir.declare.type_rules import MEMREF
 from aiekit.ir.dialects.aie.aie import Device, TileProgram, WithArguments
 from aiekit.ir.dialects.aie.aie_attributes import (
@@ -32,9 +32,6 @@ from aiekit.ir.dialects.aie.aie_attributes import (
 )
 from aiekit.ir.dialects.mlir.arith import constant_value
 from aiekit.ir.values.attributes import INDEX
-
-if TYPE_CHECKING:
-    from aiekit.ir.verify.symbols import Symbols
 
 
 class Mem(TileProgram):

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Self
+from typing import Self
 
 from xdsl.dialects.builtin import MemRefType
 from xdsl.ir import Attribute, ParametrizedAttribute, TypeAttribute
@@ -27,11 +27,9 @@ from aiekit.ir.dialects.aie.aie_attributes import (
     BdDimensions,
     BdDimensionsPerConsumer,
 )
+from aiekit.ir.read.parser import Parser
 from aiekit.ir.values.attributes import INDEX
-
-if TYPE_CHECKING:
-    from aiekit.ir.read.parser import Parser
-    from aiekit.ir.write.printer import Printer
+from aiekit.ir.write.printer import Printer
 
 
 @registry.attribute

@@ -3,12 +3,9 @@
 from __future__ import annotations
 
 import re
-from typing import TYPE_CHECKING
 
 from xdsl.dialects.builtin import StringAttr
-from xdsl.ir import Attribute, Data
-from xdsl.parser import AttrParser
-from xdsl.printer import Printer as XdslPrinter
+from xdsl.ir import Attribute
 
 from aiekit.ir.declare import kinds, registry
 from aiekit.ir.declare.fields import operand, optional_prop, prop, region
@@ -16,25 +13,23 @@ from aiekit.ir.declare.op import Op, carry
 from aiekit.ir.dialects.aie.aie import End
 from aiekit.ir.dialects.aie.aie_attributes import BUNDLE, DMA_DIRECTION
 from aiekit.ir.read.attribute_parser import AttributeParser
-from aiekit.ir.read.lexer import quote
+from aiekit.ir.read.lexer import Kind
+from aiekit.ir.read.token_parser import TokenParser
+from aiekit.ir.read.type_parser import DialectData
 from aiekit.ir.values.attributes import INDEX
+from aiekit.ir.values.strings import quote
 from aiekit.ir.write.attribute_printer import AttributePrinter
-
-if TYPE_CHECKING:
-    pass
-
 
 _is_enumerator = re.compile(r"[A-Za-z_]\w*::[A-Za-z_]\w*", re.ASCII).fullmatch
 
 
-def _parse_event(parser: AttrParser) -> str:
+def _parse_event(parser: TokenParser) -> str:
     """`"NAME"` or `CoreEventAIE2::NAME`."""
-    if (name := parser.parse_optional_str_literal()) is not None:
-        return name
-    family = parser.parse_identifier(context_msg=" for a trace event")
-    parser.parse_punctuation(":")
-    parser.parse_punctuation(":")
-    return f"{family}::{parser.parse_identifier()}"
+    if parser.token.kind is Kind.STRING_LIT:
+        return parser.string()
+    family = parser.take(Kind.BARE_IDENT, "a trace event").text
+    parser.require(":", ":")
+    return f"{family}::{parser.take(Kind.BARE_IDENT, 'a trace event').text}"
 
 
 def _event_text(name: str) -> str:
@@ -42,16 +37,18 @@ def _event_text(name: str) -> str:
 
 
 @registry.attribute
-class TraceEvent(Data[str]):
+class TraceEvent(DialectData[str]):
     name = "aie.trace_event"
 
     @classmethod
-    def parse_parameter(cls, parser: AttrParser) -> str:
-        with parser.in_angle_brackets():
-            return _parse_event(parser)
+    def read(cls, parser: TokenParser) -> str:
+        parser.require("<")
+        event = _parse_event(parser)
+        parser.require(">")
+        return event
 
-    def print_parameter(self, printer: XdslPrinter) -> None:
-        printer.print_string(f"<{_event_text(self.data)}>")
+    def text(self) -> str:
+        return f"<{_event_text(self.data)}>"
 
 
 class _RegisterValue(kinds.Plain[Attribute]):

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from math import prod
-from typing import TYPE_CHECKING
 
 from xdsl.dialects.builtin import i32
 from xdsl.ir import Attribute
@@ -12,15 +11,12 @@ from aiekit.hw.modes import modes_of
 from aiekit.ir.declare import kinds
 from aiekit.ir.declare.fields import like, operand, operands, optional_operand, prop, result
 from aiekit.ir.declare.op import Op, define
+from aiekit.ir.declare.symbols import Symbols
 from aiekit.ir.declare.template import Draft
 from aiekit.ir.declare.type_rules import INTEGER, RANKED, VECTOR, element, shape
+from aiekit.ir.read.parser import Parser
 from aiekit.ir.values.attributes import INDEX
-
-if TYPE_CHECKING:
-    from aiekit.ir.read.parser import Parser
-    from aiekit.ir.verify.symbols import Symbols
-    from aiekit.ir.write.printer import Printer
-
+from aiekit.ir.write.printer import Printer
 
 _MODES = modes_of("aie2") | modes_of("aie2p")
 _MODE = kinds.Keyword("#aievec<mode[{}]>", " ".join(_MODES))

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Self
+from typing import Self
 
 from xdsl.dialects.builtin import i32, i64
 
@@ -22,12 +22,7 @@ from aiekit.ir.declare.template import Draft
 from aiekit.ir.declare.type_rules import INTEGER, MEMREF, RANKED_MEMREF
 from aiekit.ir.dialects.aie.aie import Spelled
 from aiekit.ir.dialects.aie.aie_attributes import DMA_DIRECTION, PACKET
-
-if TYPE_CHECKING:
-    pass
-
-if TYPE_CHECKING:
-    from aiekit.ir.read.parser import Parser
+from aiekit.ir.read.parser import Parser
 
 
 class Placed(Spelled):

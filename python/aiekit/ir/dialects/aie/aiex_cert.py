@@ -2,15 +2,12 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from aiekit.ir.declare import kinds
 from aiekit.ir.declare.fields import optional_prop, prop, region
 from aiekit.ir.declare.op import carry
 from aiekit.ir.dialects.aie.aie import End
-
-if TYPE_CHECKING:
-    pass
 
 
 def _instruction(name: str, **arguments: kinds.Kind[Any]) -> None:

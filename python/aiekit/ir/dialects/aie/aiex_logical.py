@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
 from xdsl.dialects.builtin import i32
 
 from aiekit.ir.declare import kinds
@@ -22,10 +20,6 @@ from aiekit.ir.dialects.aie.aie import End, RuntimeSequence, TilePort
 from aiekit.ir.dialects.aie.aie_attributes import DMA_DIRECTION, LOCK_ACTION, PACKET
 from aiekit.ir.dialects.aie.reconfig import EXPAND_MODE
 from aiekit.ir.values.attributes import INDEX
-
-if TYPE_CHECKING:
-    pass
-
 
 _I32 = prop(kinds.I32)
 _SYMBOL = prop(kinds.SYMBOL)

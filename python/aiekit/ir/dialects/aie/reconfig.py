@@ -7,11 +7,11 @@ from aiekit.hw.packets import MAX_PACKET_WORDS
 from aiekit.ir.declare import kinds
 from aiekit.ir.declare.fields import implied_prop, optional_prop, prop
 from aiekit.ir.declare.op import Op
+from aiekit.ir.declare.symbols import Symbols
 from aiekit.ir.dialects.aie.aie import Device, End, RuntimeSequence
 from aiekit.ir.dialects.aie.aie_dma import Channel, ShimDma
 from aiekit.ir.dialects.mlir.builtin import Module
 from aiekit.ir.nesting import children, enclosing
-from aiekit.ir.verify.symbols import Symbols
 
 EXPAND_MODE = kinds.Enum("none write32 ctrlpkt")
 

@@ -5,7 +5,7 @@ Memories and their ports are in `handshake_memory`. Messages use CIRCT's words.
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Self
+from typing import Self
 
 from xdsl.dialects.builtin import (
     ArrayAttr,
@@ -32,15 +32,13 @@ from aiekit.ir.declare.fields import (
 )
 from aiekit.ir.declare.op import Op, define
 from aiekit.ir.declare.signature import Function
+from aiekit.ir.declare.symbols import Symbols
 from aiekit.ir.declare.template import Draft
 from aiekit.ir.diagnostics import error_at
+from aiekit.ir.read.parser import Parser
 from aiekit.ir.values.attributes import OpaqueType
 from aiekit.ir.write.attribute_printer import AttributePrinter
-
-if TYPE_CHECKING:
-    from aiekit.ir.read.parser import Parser
-    from aiekit.ir.verify.symbols import Symbols
-    from aiekit.ir.write.printer import Printer
+from aiekit.ir.write.printer import Printer
 
 CONTROL = NoneType()
 """The type of a token that carries no data."""

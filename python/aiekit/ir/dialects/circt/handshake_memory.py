@@ -2,21 +2,17 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
 from xdsl.dialects.builtin import DYNAMIC_INDEX, MemRefType
 
 from aiekit.ir.declare import kinds
 from aiekit.ir.declare.fields import operand, operands, prop, result, results
 from aiekit.ir.declare.op import define
+from aiekit.ir.declare.symbols import Symbols
 from aiekit.ir.declare.template import Draft
 from aiekit.ir.declare.type_rules import RANKED_MEMREF
 from aiekit.ir.dialects.circt.handshake import CONTROL, Unit, quoted
-
-if TYPE_CHECKING:
-    from aiekit.ir.read.parser import Parser
-    from aiekit.ir.verify.symbols import Symbols
-    from aiekit.ir.write.printer import Printer
+from aiekit.ir.read.parser import Parser
+from aiekit.ir.write.printer import Printer
 
 _COUNTS = "[ld = $loads, st = $stores]"
 _SIGNATURE = "functional-type($inputs, $outputs)"

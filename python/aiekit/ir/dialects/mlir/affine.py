@@ -3,27 +3,25 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Self
+from typing import Self
 
 from xdsl.dialects.builtin import AffineMapAttr
 from xdsl.ir import Attribute, SSAValue
 from xdsl.ir.affine import AffineConstantExpr, AffineDimExpr, AffineExpr, AffineMap, AffineSymExpr
-from xdsl.utils.mlir_lexer import MLIRTokenKind as Kind
 
 from aiekit.ir.declare import kinds
 from aiekit.ir.declare.fields import like, operand, operands, prop, region, result, results
 from aiekit.ir.declare.op import Op, define
+from aiekit.ir.declare.symbols import Symbols
 from aiekit.ir.declare.template import Draft
 from aiekit.ir.declare.type_rules import RANKED_MEMREF, VECTOR, element
 from aiekit.ir.dialects.mlir import scf
-from aiekit.ir.values.affine_maps import expression_text, parse_expression
+from aiekit.ir.read.affine_parser import parse_expression
+from aiekit.ir.read.lexer import Kind
+from aiekit.ir.read.parser import Argument, Parser, Use
+from aiekit.ir.values.affine_maps import expression_text
 from aiekit.ir.values.attributes import INDEX, OpaqueAttr, integer_attr
-
-if TYPE_CHECKING:
-    from aiekit.ir.read.parser import Argument, Parser, Use
-    from aiekit.ir.verify.symbols import Symbols
-    from aiekit.ir.write.printer import Printer
-
+from aiekit.ir.write.printer import Printer
 
 _YIELD = "affine.yield"
 _SYMBOL_IDENTITY = AffineMap(0, 1, (AffineSymExpr(0),))

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Self
+from typing import Self
 
 from xdsl.dialects.builtin import (
     FloatAttr,
@@ -19,16 +19,13 @@ from xdsl.ir import SSAValue
 from aiekit.ir.declare import kinds
 from aiekit.ir.declare.fields import flag, like, operand, optional_prop, prop, result
 from aiekit.ir.declare.op import Op, define
+from aiekit.ir.declare.symbols import Symbols
 from aiekit.ir.declare.template import Draft
 from aiekit.ir.declare.type_rules import FLOAT_LIKE, INTEGER_LIKE, mask
+from aiekit.ir.read.parser import Parser
 from aiekit.ir.values.attributes import TypedLiteral, integer_attr
 from aiekit.ir.values.dense import Dense
-
-if TYPE_CHECKING:
-    from aiekit.ir.read.parser import Parser
-    from aiekit.ir.verify.symbols import Symbols
-    from aiekit.ir.write.printer import Printer
-
+from aiekit.ir.write.printer import Printer
 
 FAST_MATH = kinds.Flags(
     "#arith.fastmath", "none reassoc nnan ninf nsz arcp contract afn fast", separator=","
@@ -63,7 +60,7 @@ class Constant(Op):
         draft.types["result"] = [value.type]
 
     def print_value(self, printer: Printer) -> None:
-        printer.print_attribute(self.value)
+        printer.write(printer.text(self.value))
 
     def check(self, symbols: Symbols) -> None:
         wanted, found = getattr(self.value, "type", None), self.result_types[0]

@@ -2,19 +2,15 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
 from xdsl.ir import Block, Region
 
 from aiekit.ir.declare import kinds
 from aiekit.ir.declare.fields import operands, optional_prop, region, results
 from aiekit.ir.declare.op import Op
+from aiekit.ir.declare.symbols import Symbols
 from aiekit.ir.declare.template import Draft
-
-if TYPE_CHECKING:
-    from aiekit.ir.read.parser import Parser
-    from aiekit.ir.verify.symbols import Symbols
-    from aiekit.ir.write.printer import Printer
+from aiekit.ir.read.parser import Parser
+from aiekit.ir.write.printer import Printer
 
 
 class Module(Op):

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from itertools import islice
-from typing import TYPE_CHECKING
 
 from xdsl.dialects.builtin import IntegerType, VectorType, i1
 from xdsl.ir import Attribute, Block, SSAValue
@@ -20,13 +19,11 @@ from aiekit.ir.declare.fields import (
     successors,
 )
 from aiekit.ir.declare.op import Op, define
+from aiekit.ir.declare.symbols import Symbols
 from aiekit.ir.declare.template import Draft
+from aiekit.ir.read.parser import Parser, Use
 from aiekit.ir.values.dense import Dense, pack_literals
-
-if TYPE_CHECKING:
-    from aiekit.ir.read.parser import Parser, Use
-    from aiekit.ir.verify.symbols import Symbols
-    from aiekit.ir.write.printer import Printer
+from aiekit.ir.write.printer import Printer
 
 
 def _check_edge(op: Op, target: Block, values: Sequence[SSAValue]) -> None:

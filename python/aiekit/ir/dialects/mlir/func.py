@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
 from xdsl.dialects.builtin import FunctionType
 
 from aiekit.ir.declare import kinds
@@ -19,12 +17,10 @@ from aiekit.ir.declare.fields import (
 )
 from aiekit.ir.declare.op import Op, define
 from aiekit.ir.declare.signature import Function
+from aiekit.ir.declare.symbols import Symbols
 from aiekit.ir.declare.template import Draft
-
-if TYPE_CHECKING:
-    from aiekit.ir.read.parser import Parser
-    from aiekit.ir.verify.symbols import Symbols
-    from aiekit.ir.write.printer import Printer
+from aiekit.ir.read.parser import Parser
+from aiekit.ir.write.printer import Printer
 
 
 class Func(Function):
@@ -79,7 +75,7 @@ class CallIndirect(Op):
         draft.types.update(callee=[type], arguments=type.inputs.data, outputs=type.outputs.data)
 
     def print_signature(self, printer: Printer) -> None:
-        printer.print_attribute(self.callee.type)
+        printer.write(printer.text(self.callee.type))
 
     def check(self, symbols: Symbols) -> None:
         if self.callee.type != FunctionType.from_lists(self.operand_types[1:], self.result_types):

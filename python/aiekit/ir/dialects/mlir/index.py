@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
 from xdsl.dialects.builtin import i1
 
 from aiekit.ir.declare import kinds
@@ -11,10 +9,6 @@ from aiekit.ir.declare.fields import operand, prop, result
 from aiekit.ir.declare.op import define
 from aiekit.ir.dialects.mlir.arith import INTEGER_PREDICATES, Cast
 from aiekit.ir.values.attributes import INDEX
-
-if TYPE_CHECKING:
-    pass
-
 
 _BINARY = (
     "add sub mul divs divu ceildivs ceildivu floordivs rems remu maxs maxu mins minu"

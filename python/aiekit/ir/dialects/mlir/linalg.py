@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, ClassVar, Self
+from typing import Any, ClassVar, Self
 
 from xdsl.dialects.builtin import AffineMapAttr, AnyFloat, ArrayAttr, IntegerType, i1
 from xdsl.ir import Attribute, Block, Region, SSAValue
@@ -16,12 +16,9 @@ from aiekit.ir.declare.template import Draft
 from aiekit.ir.declare.type_rules import element
 from aiekit.ir.dialects.mlir.scf import WithArrow
 from aiekit.ir.dialects.mlir.vector import IteratorList
+from aiekit.ir.read.parser import Parser
 from aiekit.ir.values.attributes import INDEX, OpaqueAttr
-
-if TYPE_CHECKING:
-    from aiekit.ir.read.parser import Parser
-    from aiekit.ir.write.printer import Printer
-
+from aiekit.ir.write.printer import Printer
 
 _SIGNED = OpaqueAttr("#linalg.type_fn<cast_signed>")
 _ITERATORS = IteratorList("#linalg.iterator_type")

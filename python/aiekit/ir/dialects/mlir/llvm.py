@@ -2,16 +2,10 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
 from aiekit.ir.declare import kinds
 from aiekit.ir.declare.fields import prop, result
 from aiekit.ir.declare.op import define
 from aiekit.ir.dialects.mlir.arith import Cast
-
-if TYPE_CHECKING:
-    pass
-
 
 for _name in ("undef", "poison", "zero"):
     define(f"llvm.mlir.{_name}", "attr-dict : type($result)", result=result())

@@ -2,16 +2,10 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
 from aiekit.ir.declare.fields import like, operand, prop, result
 from aiekit.ir.declare.op import define
 from aiekit.ir.declare.type_rules import FLOAT_LIKE, INTEGER_LIKE, mask
 from aiekit.ir.dialects.mlir.arith import FAST_MATH, define_float_op
-
-if TYPE_CHECKING:
-    pass
-
 
 _UNARY = (
     "absf acos acosh asin asinh atan atanh cbrt ceil cos cosh erf erfc exp exp2 expm1 floor log"

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 from xdsl.dialects.builtin import MemRefType, UnitAttr
 from xdsl.ir import Attribute
@@ -22,16 +21,14 @@ from aiekit.ir.declare.fields import (
     results,
 )
 from aiekit.ir.declare.op import Op, define
+from aiekit.ir.declare.symbols import Symbols
 from aiekit.ir.declare.template import Draft
 from aiekit.ir.declare.type_rules import MEMREF, RANKED_MEMREF, element, shape, tensor_of
 from aiekit.ir.dialects.mlir.arith import Cast
+from aiekit.ir.read.parser import Parser
 from aiekit.ir.values.attributes import INDEX, UNIT, TypedLiteral
 from aiekit.ir.values.dense import Dense
-
-if TYPE_CHECKING:
-    from aiekit.ir.read.parser import Parser
-    from aiekit.ir.verify.symbols import Symbols
-    from aiekit.ir.write.printer import Printer
+from aiekit.ir.write.printer import Printer
 
 
 class Moving(Op):

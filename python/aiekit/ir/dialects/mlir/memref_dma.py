@@ -3,20 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, ClassVar, Self
+from typing import ClassVar, Self
 
 from xdsl.ir import Attribute, SSAValue
 
 from aiekit.ir.declare.fields import operands
 from aiekit.ir.declare.op import Op
+from aiekit.ir.declare.symbols import Symbols
 from aiekit.ir.declare.template import Draft
 from aiekit.ir.declare.type_rules import RANKED_MEMREF, shape
+from aiekit.ir.read.parser import Parser, Use
 from aiekit.ir.values.attributes import INDEX
-
-if TYPE_CHECKING:
-    from aiekit.ir.read.parser import Parser, Use
-    from aiekit.ir.verify.symbols import Symbols
-    from aiekit.ir.write.printer import Printer
+from aiekit.ir.write.printer import Printer
 
 
 class _Dma(Op):

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, ClassVar
+from typing import ClassVar
 
 from xdsl.dialects.builtin import (
     MemRefType,
@@ -13,7 +13,6 @@ from xdsl.dialects.builtin import (
     i8,
 )
 from xdsl.ir import Attribute, ParametrizedAttribute, TypeAttribute
-from xdsl.parser import AttrParser
 
 from aiekit.ir.declare import kinds, registry
 from aiekit.ir.declare.fields import (
@@ -26,25 +25,19 @@ from aiekit.ir.declare.fields import (
     result,
 )
 from aiekit.ir.declare.op import Op, define
+from aiekit.ir.declare.symbols import Symbols
 from aiekit.ir.declare.template import Draft
 from aiekit.ir.declare.type_rules import INTEGER, INTEGER_LIKE, MEMREF, element, mask, shape
 from aiekit.ir.read.attribute_parser import AttributeParser
+from aiekit.ir.read.parser import Parser
 from aiekit.ir.values.attributes import UNIT, TypedLiteral
 from aiekit.ir.write.attribute_printer import AttributePrinter
-
-if TYPE_CHECKING:
-    from aiekit.ir.read.parser import Parser
-    from aiekit.ir.verify.symbols import Symbols
-    from aiekit.ir.write.printer import Printer
+from aiekit.ir.write.printer import Printer
 
 
 @registry.attribute
 class GenericSpace(ParametrizedAttribute):
     name = "ptr.generic_space"
-
-    @classmethod
-    def parse_parameters(cls, parser: AttrParser) -> Sequence[Attribute]:
-        return ()
 
 
 @registry.attribute

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Self
+from typing import Self
 
 from xdsl.dialects.builtin import DYNAMIC_INDEX, i1
 from xdsl.ir import Attribute, Block, Region, SSAValue
@@ -21,14 +21,12 @@ from aiekit.ir.declare.fields import (
     results,
 )
 from aiekit.ir.declare.op import Op, define
+from aiekit.ir.declare.symbols import Symbols
 from aiekit.ir.declare.template import Draft
 from aiekit.ir.declare.type_rules import INTEGER
+from aiekit.ir.read.parser import Argument, Parser, Use
 from aiekit.ir.values.attributes import INDEX, UNIT
-
-if TYPE_CHECKING:
-    from aiekit.ir.read.parser import Argument, Parser, Use
-    from aiekit.ir.verify.symbols import Symbols
-    from aiekit.ir.write.printer import Printer
+from aiekit.ir.write.printer import Printer
 
 
 class Yield(Op):

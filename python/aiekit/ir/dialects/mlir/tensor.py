@@ -2,17 +2,12 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
 from aiekit.ir.declare import kinds
 from aiekit.ir.declare.fields import like, operand, operands, prop, result
 from aiekit.ir.declare.op import Op, define
 from aiekit.ir.declare.type_rules import RANKED, element
 from aiekit.ir.dialects.mlir.arith import Cast
 from aiekit.ir.values.attributes import INDEX
-
-if TYPE_CHECKING:
-    pass
 
 
 def _define(

@@ -2,15 +2,10 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
 from aiekit.ir.declare import kinds
 from aiekit.ir.declare.fields import prop, result
 from aiekit.ir.declare.op import Op, define
 from aiekit.ir.values.attributes import OpaqueAttr
-
-if TYPE_CHECKING:
-    pass
 
 
 class Poison(Op):

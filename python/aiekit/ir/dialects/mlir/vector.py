@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from math import prod
-from typing import TYPE_CHECKING, Self
+from typing import Self
 
 from xdsl.dialects.builtin import DYNAMIC_INDEX, ArrayAttr, DictionaryAttr, StringAttr, VectorType
 from xdsl.ir import Attribute
@@ -22,16 +22,13 @@ from aiekit.ir.declare.fields import (
     results,
 )
 from aiekit.ir.declare.op import Op, define
+from aiekit.ir.declare.symbols import Symbols
 from aiekit.ir.declare.template import Draft
 from aiekit.ir.declare.type_rules import INTEGER, VECTOR, element, shape
 from aiekit.ir.dialects.mlir.arith import FAST_MATH, Cast
+from aiekit.ir.read.parser import Parser
 from aiekit.ir.values.attributes import INDEX
-
-if TYPE_CHECKING:
-    from aiekit.ir.read.parser import Parser
-    from aiekit.ir.verify.symbols import Symbols
-    from aiekit.ir.write.printer import Printer
-
+from aiekit.ir.write.printer import Printer
 
 _COMBINING = kinds.Flags(
     "#vector.kind",

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
 from xdsl.dialects.builtin import AffineMapAttr, ArrayAttr, TensorType, VectorType, i1
 from xdsl.ir import Attribute
 from xdsl.ir.affine import AffineDimExpr, AffineMap
@@ -19,15 +17,13 @@ from aiekit.ir.declare.fields import (
     result,
 )
 from aiekit.ir.declare.op import Op, define
+from aiekit.ir.declare.symbols import Symbols
 from aiekit.ir.declare.template import Draft
 from aiekit.ir.declare.type_rules import RANKED, RANKED_MEMREF, VECTOR, element, shape
 from aiekit.ir.dialects.mlir.memref import HINTS, Access, check_indices
+from aiekit.ir.read.parser import Parser
 from aiekit.ir.values.attributes import INDEX
-
-if TYPE_CHECKING:
-    from aiekit.ir.read.parser import Parser
-    from aiekit.ir.verify.symbols import Symbols
-    from aiekit.ir.write.printer import Printer
+from aiekit.ir.write.printer import Printer
 
 
 class Load(Access):
