@@ -26,10 +26,24 @@ def test_an_address_is_a_tile_and_an_offset():
     assert hw.Tile(4, 0) not in hw.device("npu1")
 
 
+@pytest.mark.parametrize(
+    ("col", "row", "offset"),
+    [(128, 0, 0), (0, 32, 0), (0, 0, 1 << 20), (-1, 0, 0), (1 << 200, 0, 0)],
+)
+def test_what_no_address_holds_is_refused(col, row, offset):
+    with pytest.raises(Error, match="is no address"):
+        hw.Tile(col, row).address(offset)
+
+
+def test_only_a_mem_tile_sees_its_neighbours():
+    assert [hw.Tile(2, 1).window(hw.Tile(col, 1)) for col in range(5)] == [None, 0, 1, 2, None]
+    assert [hw.Tile(2, 3).window(hw.Tile(col, 3)) for col in (1, 2)] == [None, 0]
+
+
 def test_layouts():
     assert hw.SHIM.queue_offsets == ((0x1D204, 0x1D20C), (0x1D214, 0x1D21C))
     assert hw.MEM.channel_bds[:2] == (range(24), range(24, 48))
-    assert hw.CORE.bd_fields["valid"] == hw.Field(word=5, lsb=25, bits=1)
+    assert repr(hw.CORE.bd_fields["valid"]) == "Field(word=5, lsb=25, bits=1)"
 
 
 @pytest.mark.parametrize("kind", [hw.SHIM, hw.MEM, hw.CORE], ids=repr)
@@ -56,6 +70,9 @@ def test_a_register_is_found_by_address_and_family():
 def test_registers_are_exactly_those_of_aie_rt(corpus, family):
     with (corpus / "data/txn/registers.tsv").open() as file:
         rows = [row for row in csv.DictReader(file, delimiter="\t") if row[family] != "-"]
+    # aie-rt has this one too, which the table lacks.
+    mask = "INTERRUPT_CONTROLLER_2ND_LEVEL_MASK"
+    rows.append({"tile": "shim", "module": "noc", "name": mask, family: "0x15000"})
     assert {
         (kind.name, register.module, register.name, register.offset)
         for kind in (hw.SHIM, hw.MEM, hw.CORE)

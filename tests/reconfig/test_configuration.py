@@ -2,9 +2,8 @@
 
 import pytest
 
-from aiekit import driver, hw
+from aiekit import Error, driver, files, hw
 from aiekit.hw.register_names import manual_spelling
-from aiekit.hw.switches import SWITCHES
 from reconfig.builders import configuration, device, elf, load, sequence, writes
 
 ON, PACKET = 1 << 31, 1 << 30
@@ -189,22 +188,6 @@ def test_headers_are_dropped_on_the_way_into_a_dma(row, port, attribute, dropped
     assert bool(value & 1 << 7) == dropped
 
 
-@pytest.mark.parametrize("kind", SWITCHES)
-def test_port_numbers_agree_with_the_register_map(kind):
-    names = {register.offset: register.name for register in hw.register_map("npu1", kind)}
-    words = {"Core": "AIE_CORE", "TileControl": "TILE_CTRL"}
-    layout = SWITCHES[kind]
-    for ports, offset_of in [
-        (layout.masters, layout.master_offset),
-        (layout.slaves, layout.slave_offset),
-        (layout.slaves, lambda index: layout.slot_offset(index, 3)),
-    ]:
-        for port, index in ports.items():
-            name = names[offset_of(index)].removesuffix("_SLOT3")
-            assert words.get(port.bundle, port.bundle.upper()) in name
-            assert port.bundle in ("Trace", "TileControl") or name.endswith(str(port.channel))
-
-
 def test_shim_mux_and_cascade():
     body = """%s = aie.tile(0, 0)
       %c = aie.tile(0, 3)
@@ -278,15 +261,23 @@ BAD = [
     (dma(2, ID, after="{out_of_order}"), "dma_start", "does not know"),
     (dma(2, ID, around=""), "dma_start", "needs an 'aie.dma_bd'"),
     (dma(2, ID, around="{}\n{}"), "dma_bd", "second BD"),
-    (dma(2, "len = 16384" + ID), "dma_bd", "holds 0 to 16383"),
-    (dma(2, "len = -4" + ID), "dma_bd", "needs -4"),
+    (dma(2, "len = 16384" + ID), "dma_bd", "range of 0 to 16383"),
+    (dma(2, "len = -4" + ID), "dma_bd", "BD is -4"),
     (dma(2, "offset = 16384" + ID), "dma_bd", "sees memory up to 0x10000"),
-    (dma(2, "len = 3" + ID, type="8xi8"), "dma_bd", "whole 32-bit words"),
+    (dma(2, "len = 3" + ID, type="8xi8"), "dma_bd", "3, not a multiple of 4"),
     (dma(2, "offset = 1" + ID, type="8xi8"), "dma_bd", "not a word boundary"),
-    (dma(2, "sizes = [2, 4] strides = [6, 1]" + ID, type="64xi8"), "dma_bd", "stride of 6 bytes"),
-    (dma(2, "sizes = [4] strides = [2]" + ID, type="64xi8"), "dma_bd", "innermost stride of 1"),
-    (dma(2, "sizes = [2, 256] strides = [512, 1]" + ID), "dma_bd", "holds 0 to 255"),
-    (dma(2, "sizes = [2, 2] strides = [8193, 1]" + ID), "dma_bd", "holds 0 to 8191"),
+    (
+        dma(2, "sizes = [2, 4] strides = [6, 1]" + ID, type="64xi8"),
+        "dma_bd",
+        "dimension 0 is 6, not",
+    ),
+    (
+        dma(2, "sizes = [4] strides = [2]" + ID, type="64xi8"),
+        "dma_bd",
+        "stride is 2, but must be 1",
+    ),
+    (dma(2, "sizes = [2, 256] strides = [512, 1]" + ID), "dma_bd", "range of 0 to 255"),
+    (dma(2, "sizes = [2, 2] strides = [8193, 1]" + ID), "dma_bd", "range of 0 to 8192"),
     (dma(2, "sizes = [1, 1, 1, 1] strides = [1, 1, 1, 1]" + ID), "dma_bd", "4 dimensions"),
     (dma(2, ") {bd_id = 0 : i32, burst_length = 64 : i32}"), "dma_bd", "`burst`"),
     (dma(0, ") {bd_id = 0 : i32, burst_length = 32 : i32}"), "dma_bd", "64, 128, 256, 512"),
@@ -475,3 +466,13 @@ def test_where_an_elf_is_looked_for(tmp_path):
 )
 def test_registers_are_spelled_as_in_the_manual(name):
     assert manual_spelling(name.upper()) == name
+
+
+def test_an_output_cannot_replace_a_cores_program(tmp_path):
+    with files.keeping_inputs():
+        loaded(tmp_path, GOOD)
+        with (
+            pytest.raises(Error, match="one of the inputs"),
+            files.replacing(tmp_path / "core.elf"),
+        ):
+            pass

@@ -28,7 +28,7 @@ def test_planning_and_every_output_leave_xdsl_unimported():
         import sys, aiekit.cli.plan
         plan = aiekit.plan("(r c) -> (c r)", r=4, c=4, dtype="i32")
         plan.to_cpp(), plan.to_mlir(), plan.to_svg(), plan.to_text(), plan.to_json()
-        assert not {"xdsl", "rich", "elftools"} & set(sys.modules)
+        assert not {"xdsl", "rich"} & set(sys.modules)
     """
     subprocess.run([sys.executable, "-c", program], check=True)
 

@@ -8,7 +8,7 @@ from typing import TypeVar, get_args
 import click
 
 from aiekit import files, txn
-from aiekit.config.device.configuration import WriteOrder
+from aiekit.config.configuration import WriteOrder
 
 Command = TypeVar("Command", bound=Callable[..., None])
 

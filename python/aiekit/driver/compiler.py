@@ -5,7 +5,7 @@ from collections.abc import Callable
 from functools import partial
 
 from aiekit import txn
-from aiekit.config.device.configuration import Configurations, WriteOrder
+from aiekit.config.configuration import Configurations, WriteOrder
 from aiekit.config.device.design import target_of
 from aiekit.config.emit.encoding import encode_stream, is_encodable
 from aiekit.config.emit.inlining import host_of, inline_device_writes

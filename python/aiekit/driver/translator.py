@@ -6,7 +6,7 @@ from functools import partial
 from typing import Literal, Self
 
 from aiekit import txn
-from aiekit.config.device.configuration import Configurations, WriteOrder
+from aiekit.config.configuration import Configurations, WriteOrder
 from aiekit.config.device.design import target_of
 from aiekit.config.emit.encoding import encode_stream
 from aiekit.config.emit.inlining import host_of

@@ -1,4 +1,4 @@
-"""Hardware facts as Python sees them. Those that the Rust core also needs come from it."""
+"""Hardware facts as Python sees them. Each stands in the Rust core, with its source."""
 
 from aiekit.hw.devices import DEVICES, Device, device
 from aiekit.hw.registers import Register, register_at, register_map

@@ -1,7 +1,9 @@
 """Control packets, which carry register writes and reads over the stream switches."""
 
-MAX_PACKET_WORDS = 4
-PACKET_HEADER_WORDS = 2
+from aiekit._native import device as _native
+
+MAX_PACKET_WORDS = _native.MAX_PACKET_WORDS
+PACKET_HEADER_WORDS = _native.PACKET_HEADER_WORDS
 """The stream header and the control header."""
-PACKET_OPERATIONS = ("write", "read", "write and reply", "operation 3")
+PACKET_OPERATIONS = tuple(_native.PACKET_OPERATIONS)
 """In the order of their numbers."""

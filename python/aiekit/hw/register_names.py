@@ -22,13 +22,6 @@ def register_named(family: str, kind: TileKind, name: str) -> Register | None:
     return next((found for found in register_map(family, kind) if found.name == name), None)
 
 
-def common_register(kind: TileKind, name: str) -> Register:
-    """A register that both families have, in the same place."""
-    register = register_named("npu2", kind, name)
-    assert register is not None, name
-    return register
-
-
 @cache
 def manual_spelling(name: str) -> str:
     """`Core_Control` for aie-rt's `CORE_CONTROL`. mlir-aie names registers this way."""

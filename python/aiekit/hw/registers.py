@@ -7,6 +7,9 @@ from typing import NamedTuple
 from aiekit._native import device as _native
 from aiekit.hw.tiles import Tile, TileKind
 
+lock_request = _native.lock_request
+signed_lock_value = _native.signed_lock_value
+
 
 class Register(NamedTuple):
     """A register, or a window such as a memory. Two modules of a tile may share a name."""
@@ -31,15 +34,3 @@ def register_at(family: str, address: int) -> Register | None:
     if after and offset - registers[after - 1].offset < registers[after - 1].size_bytes:
         return registers[after - 1]
     return None
-
-
-def lock_request(offset: int) -> tuple[int, bool, int]:
-    """What a read this far into `LOCK_REQUEST` asks: the lock, whether to acquire, a value."""
-    lock, rest = divmod(offset, 0x400)
-    acquire, rest = divmod(rest, 0x200)
-    return lock, bool(acquire), signed_lock_value(rest // 4)
-
-
-def signed_lock_value(stored: int) -> int:
-    """Lock operations hold their values in 7 bits."""
-    return stored - 128 if stored >= 64 else stored

@@ -5,35 +5,23 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from aiekit._native import device as _native
+from aiekit._native.device import Field as Field
+from aiekit.errors import Error
 
 QUEUE_DEPTH = _native.QUEUE_DEPTH
-CHANNEL_RESET = _native.CHANNEL_RESET
-"""The mask of the reset bit in a channel's control register. Shim channels have none."""
-CHANNEL_ENABLE = 1
+CHANNEL_FIELDS = _native.CHANNEL_FIELDS
+"""Of a channel's control register."""
+CHANNEL_RESET = CHANNEL_FIELDS["reset"].mask
+"""Shim channels have no such bit."""
+CHANNEL_ENABLE = _native.CHANNEL_ENABLE
 """What aie-rt writes to a channel's control register to enable it."""
+STATUS_FIELDS = _native.STATUS_FIELDS
+"""Of a channel's status register."""
 MAX_LOCK_VALUE = _native.LOCK_MAX
-DIRECTIONS = ("S2MM", "MM2S")
+DIRECTIONS = tuple(_native.DIRECTIONS)
 """In the order of their numbers."""
 
-
-class Field(NamedTuple):
-    """A run of bits in one word of a BD or in a register."""
-
-    word: int
-    lsb: int
-    bits: int
-
-    @property
-    def max(self) -> int:
-        return (1 << self.bits) - 1
-
-    def of(self, word: int) -> int:
-        """The field's value in the word that holds it."""
-        return word >> self.lsb & self.max
-
-
-STATUS_FIELDS = {name: Field(*place) for name, *place in _native.STATUS_FIELDS}
-"""Of a channel's status register."""
+controller_mask = _native.controller_mask
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,12 +40,14 @@ class TileKind:
     status_offsets: tuple[tuple[int, ...], ...]
     bd_fields: Mapping[str, Field]
     queue_fields: Mapping[str, Field]
+    windows: int
+    """How many tiles, its own among them, have memory and locks that its DMA sees."""
 
     def __repr__(self) -> str:
         return f"<TileKind {self.name}>"
 
 
-SHIM, MEM, CORE = (
+SHIM, MEM, CORE = KINDS = tuple(
     TileKind(
         facts["name"],
         facts["memory_bytes"],
@@ -66,10 +56,11 @@ SHIM, MEM, CORE = (
         facts["bd_words"],
         tuple(range(*ids) for ids in facts["channel_bds"]),
         tuple(map(tuple, facts["control_offsets"])),
-        tuple(tuple(at + _native.QUEUE_OFFSET for at in side) for side in facts["control_offsets"]),
+        tuple(map(tuple, facts["queue_offsets"])),
         tuple(map(tuple, facts["status_offsets"])),
-        {name: Field(*place) for name, *place in facts["bd_fields"]},
-        {name: Field(*place) for name, *place in facts["queue_fields"]},
+        facts["bd_fields"],
+        facts["queue_fields"],
+        facts["windows"],
     )
     for facts in _native.tile_kinds()
 )
@@ -84,16 +75,25 @@ class Tile(NamedTuple):
     @classmethod
     def split(cls, address: int) -> tuple["Tile", int]:
         """The tile that an address names, and the offset within it."""
-        col, rest = divmod(address, 1 << _native.COL_SHIFT)
-        row, offset = divmod(rest, 1 << _native.ROW_SHIFT)
+        col, row, offset = _native.split_address(address)
         return cls(col, row), offset
 
+    def has_address(self, offset: int) -> bool:
+        """Whether an address can hold this tile and `offset`."""
+        return _native.join_address(self, offset) is not None
+
     def address(self, offset: int) -> int:
-        return self.col << _native.COL_SHIFT | self.row << _native.ROW_SHIFT | offset
+        if (address := _native.join_address(self, offset)) is None:
+            raise Error(f"column {self.col}, row {self.row}, offset {offset:#x} is no address")
+        return address
 
     @property
     def kind(self) -> TileKind:
-        return SHIM if self.row == 0 else MEM if self.row <= _native.MEM_TILE_ROWS else CORE
+        return KINDS[_native.kind_of_row(self.row)]
+
+    def window(self, owner: "Tile") -> int | None:
+        """Which of the tiles that this one's DMA sees `owner` is, counted from the west."""
+        return _native.window(self, owner)
 
     def __str__(self) -> str:
         return f"{self.kind.name}({self.col},{self.row})"

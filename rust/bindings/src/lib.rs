@@ -1,5 +1,6 @@
 //! `aiekit._native`: converts arguments, releases the GIL and maps errors.
 
+mod configuration;
 mod device;
 #[cfg(target_os = "linux")]
 mod huge_pages;
@@ -11,12 +12,18 @@ use pyo3::prelude::*;
 type Fill = fn(&Bound<'_, PyModule>) -> PyResult<()>;
 
 /// Each area of the core is a submodule, with a stub of the same name.
-const SUBMODULES: &[(&str, Fill)] =
-    &[("device", device::fill), ("shuffle", shuffle::fill), ("txn", txn::fill)];
+const SUBMODULES: &[(&str, Fill)] = &[
+    ("configuration", configuration::fill),
+    ("device", device::fill),
+    ("shuffle", shuffle::fill),
+    ("txn", txn::fill),
+];
 
 #[pymodule]
 fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     let py = module.py();
+    #[cfg(target_os = "linux")]
+    aiekit_core::txn::buffers::ON_LARGE.get_or_init(|| huge_pages::advise);
     module.add("__version__", env!("CARGO_PKG_VERSION"))?;
     let imported = py.import("sys")?.getattr("modules")?;
     for &(name, fill) in SUBMODULES {

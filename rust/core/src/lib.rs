@@ -1,5 +1,6 @@
 //! Shuffle planning and TXN streams for AMD Ryzen AI NPUs, with no Python in it.
 
+pub mod containers;
 pub mod hw;
 pub mod shuffle;
 pub mod txn;

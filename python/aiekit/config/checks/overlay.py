@@ -4,8 +4,8 @@ from collections.abc import Iterable
 
 from aiekit import hw
 from aiekit.config.device.design import Design
+from aiekit.config.device.packets import Packet
 from aiekit.config.device.switches import switch_settings
-from aiekit.config.emit.packets import Packet
 from aiekit.hw.switches import CONTROL_PORT
 from aiekit.ir.declare.op import Op
 from aiekit.ir.diagnostics import error_at

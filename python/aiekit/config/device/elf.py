@@ -1,15 +1,15 @@
 """Loading a core's ELF file into program and data memory, as aie-rt does."""
 
-import io
 from pathlib import Path
 from typing import NamedTuple
 
+from aiekit._native.configuration import program_segments
 from aiekit.config.device.writes import WORD_BYTES, Writes
 from aiekit.errors import Error
+from aiekit.files import note_input
 from aiekit.hw import CORE, Device, Tile, cores
 
 MAX_FILE_BYTES = 256 << 20
-MAX_SEGMENTS = 1024
 
 
 class ElfError(Error):
@@ -19,27 +19,26 @@ class ElfError(Error):
 class _Segment(NamedTuple):
     address: int
     size_bytes: int
-    content: bytes
+    content: memoryview
     """What the file holds from the segment's start on; zeros make up the rest."""
 
 
 def load_elf(path: Path, device: Device, tile: Tile, writes: Writes) -> None:
     """Write the loadable segments of `path` for the core of `tile`."""
-    program = cores.PROGRAM_MEMORY
     for segment in _segments(_read(path)):
-        if segment.address >= program.size_bytes:
+        if segment.address >= cores.PROGRAM_BYTES:
             _load_data(segment, device, tile, writes)
             continue
-        if segment.address + segment.size_bytes > program.size_bytes:
+        if segment.address + segment.size_bytes > cores.PROGRAM_BYTES:
             raise ElfError(
                 f"has a segment of {segment.size_bytes} bytes at {segment.address:#x}, which "
-                f"overflows the {program.size_bytes} bytes of program memory"
+                f"overflows the {cores.PROGRAM_BYTES} bytes of program memory"
             )
         if segment.address % WORD_BYTES:
             raise ElfError(f"has code at {segment.address:#x}, which is not a word boundary")
         size = segment.size_bytes + -segment.size_bytes % WORD_BYTES
-        code = segment.content.ljust(size, b"\0")
-        writes.block(tile.address(program.offset + segment.address), code, None)
+        code = bytes(segment.content).ljust(size, b"\0")
+        writes.block(tile.address(cores.PROGRAM_OFFSET + segment.address), code, None)
 
 
 def _read(path: Path) -> bytes:
@@ -48,6 +47,7 @@ def _read(path: Path) -> bytes:
             raise ElfError("is not a regular file")
         if path.stat().st_size > MAX_FILE_BYTES:
             raise ElfError(f"is larger than {MAX_FILE_BYTES >> 20} MiB")
+        note_input(path)
         return path.read_bytes()
     except OSError as error:
         raise ElfError(f"cannot be read: {error.strerror}") from error
@@ -56,31 +56,16 @@ def _read(path: Path) -> bytes:
 
 
 def _segments(image: bytes) -> list[_Segment]:
-    # Slow to import, and most runs of the driver read no ELF.
-    from elftools.common.exceptions import ELFError
-    from elftools.elf.elffile import ELFFile
-
     try:
-        elf = ELFFile(io.BytesIO(image))
-        if elf.elfclass != 32 or not elf.little_endian:
-            raise ElfError("is not a little-endian 32-bit ELF file, as a core's program is")
-        if elf.num_segments() > MAX_SEGMENTS:
-            raise ElfError(f"has more than {MAX_SEGMENTS} segments")
-        headers = [segment.header for segment in elf.iter_segments("PT_LOAD")]
-    except ELFError as error:
-        raise ElfError(f"is not a valid ELF file: {error}") from error
-    if not headers:
-        raise ElfError("has no loadable segment; is it an object file that was never linked?")
+        headers = program_segments(image)
+    except Error as error:
+        raise ElfError(str(error)) from error
     segments = []
-    for header in headers:
-        start, stored, size = header["p_offset"], header["p_filesz"], header["p_memsz"]
-        if stored and start + stored > len(image):
-            raise ElfError(f"is cut short: a segment ends at byte {start + stored} of {len(image)}")
-        stored = min(stored, size)
-        if header["p_paddr"] < cores.PROGRAM_MEMORY.size_bytes and stored == size:
+    for address, size, start, stored in headers:
+        if address < cores.PROGRAM_BYTES and stored == size:
             # aie-rt fills the last word of code with whatever follows in the file.
             stored += -stored % WORD_BYTES
-        segments.append(_Segment(header["p_paddr"], size, image[start : start + stored]))
+        segments.append(_Segment(address, size, memoryview(image)[start : start + stored]))
     return segments
 
 
@@ -99,6 +84,6 @@ def _load_data(segment: _Segment, device: Device, tile: Tile, writes: Writes) ->
                 f"which is no core tile of {device.name}"
             )
         size = min(segment.size_bytes - done, CORE.memory_bytes - offset)
-        data = segment.content[done : done + size].ljust(size, b"\0")
+        data = bytes(segment.content[done : done + size]).ljust(size, b"\0")
         writes.memory(owner.address(offset), data, None)
         done += size

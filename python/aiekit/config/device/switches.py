@@ -61,7 +61,7 @@ class _Switchbox:
         assert isinstance(op, aie.PacketRules)
         return self._packet_slave(op)
 
-    def _index(self, op: Op, side: Side, port: Port) -> int:
+    def _offset(self, op: Op, side: Side, port: Port) -> int:
         ports = self.switch.masters if side == "master" else self.switch.slaves
         if port not in ports:
             count = sum(other.bundle == port.bundle for other in ports)
@@ -73,21 +73,16 @@ class _Switchbox:
         raise op.error(f"uses the {side} port {port}, which {self.tile} lacks: {reason}")
 
     def _port(self, op: Op, side: Side, port: Port, marked: bool, **fields: int) -> Setting:
-        index = self._index(op, side, port)
-        offset = (self.switch.master_offset if side == "master" else self.switch.slave_offset)(
-            index
-        )
+        offset = self._offset(op, side, port)
         value = pack_word(op, MASTER_FIELDS if side == "master" else SLAVE_FIELDS, **fields)
         return Setting(op, self.tile, side, port, None, self.tile.address(offset), value, marked)
 
     def _circuit(self, op: aie.Connect) -> list[Setting]:
         source = Port(op.source_bundle, op.source_channel)
         dest = Port(op.dest_bundle, op.dest_channel)
-        slave = self._index(op, "slave", source)
-        settings = [
-            self._port(op, "master", dest, _is_marked(op), enable=1, slave=slave),
-            self._port(op, "slave", source, _is_marked(op), enable=1),
-        ]
+        fed = self._port(op, "slave", source, _is_marked(op), enable=1)
+        slave = list(self.switch.slaves).index(source)
+        settings = [self._port(op, "master", dest, _is_marked(op), enable=1, slave=slave), fed]
         if not switches.can_connect(self.tile.kind, source, dest):
             raise op.error(f"joins {source} to {dest}, which the switch of {self.tile} cannot do")
         return settings
@@ -120,20 +115,18 @@ class _Switchbox:
         if len(rules) > switches.SLOTS:
             raise op.error(f"has {len(rules)} rules, but a port holds {switches.SLOTS}")
         port = Port(op.source_bundle, op.source_channel)
-        slots = []
+        if not rules:
+            return []
+        marked = any(map(_is_marked, [op, *rules]))
+        settings = [self._port(op, "slave", port, marked, enable=1, packet=1)]
         for slot, rule in enumerate(rules):
             arbiter, msel = _selection(rule, rule.amsel)
             fields = {"value": rule.value, "mask": rule.mask, "msel": msel, "arbiter": arbiter}
             value = pack_word(rule, SLOT_FIELDS, enable=1, **fields)
-            address = self.tile.address(
-                self.switch.slot_offset(self._index(op, "slave", port), slot)
-            )
+            address = self.tile.address(self.switch.slots[port][slot])
             marked = _is_marked(op) or _is_marked(rule)
-            slots.append(Setting(rule, self.tile, "slave", port, slot, address, value, marked))
-        if not slots:
-            return []
-        marked = any(slot.marked for slot in slots)
-        return [self._port(op, "slave", port, marked, enable=1, packet=1), *slots]
+            settings.append(Setting(rule, self.tile, "slave", port, slot, address, value, marked))
+        return settings
 
 
 def _selection(user: Op, value: SSAValue) -> tuple[int, int]:
@@ -183,19 +176,14 @@ def connect_shim_muxes(design: Design, writes: Writes) -> None:
     for mux in design.all(aie.ShimMux):
         tile = design.tile_of(mux, hw.SHIM)
         for op in children(mux, aie.Connect):
-            for port, offset, fields in (
-                (
-                    Port(op.source_bundle, op.source_channel),
-                    switches.DEMUX_OFFSET,
-                    switches.DEMUX_FIELDS,
-                ),
-                (Port(op.dest_bundle, op.dest_channel), switches.MUX_OFFSET, switches.MUX_FIELDS),
+            for port, selectors in (
+                (Port(op.source_bundle, op.source_channel), switches.DEMUX_SELECTORS),
+                (Port(op.dest_bundle, op.dest_channel), switches.MUX_SELECTORS),
             ):
                 if port.bundle != "North":
                     continue
-                if port.channel not in fields:
-                    allowed = " and ".join(f"North : {channel}" for channel in fields)
+                if port.channel not in selectors:
+                    allowed = " and ".join(f"North : {channel}" for channel in selectors)
                     raise op.error(f"uses {port}, but in that direction the mux has only {allowed}")
-                field = fields[port.channel]
-                value, mask = switches.SELECT_DMA << field.lsb, field.max << field.lsb
-                writes.bits(tile.address(offset), value, mask, op)
+                offset, field = selectors[port.channel]
+                writes.bits(tile.address(offset), switches.SELECT_DMA << field.lsb, field.mask, op)

@@ -73,19 +73,15 @@ class Writes:
             self.bits(address - skipped, value, mask, origin)
 
 
-def pack(op: Op, fields: Mapping[str, Field], values: Mapping[str, int], words: int) -> list[int]:
-    """The words that hold `values`. One that is too wide for its field is an error at `op`."""
-    packed = [0] * words
+def pack_word(op: Op, fields: Mapping[str, Field], **values: int) -> int:
+    """The word that holds `values`. One that is too wide for its field is an error at `op`."""
+    word = 0
     for name, value in values.items():
         field = fields[name]
         if not 0 <= value <= field.max:
             raise op.error(f"needs {value} in the field `{name}`, which holds 0 to {field.max}")
-        packed[field.word] |= value << field.lsb
-    return packed
-
-
-def pack_word(op: Op, fields: Mapping[str, Field], **values: int) -> int:
-    return pack(op, fields, values, 1)[0]
+        word |= value << field.lsb
+    return word
 
 
 def words_to_bytes(words: list[int]) -> bytes:

@@ -6,8 +6,8 @@ from typing import Generic, NamedTuple, TypeVar
 from xdsl.dialects.builtin import IntegerType
 
 from aiekit import hw, txn
+from aiekit.config.configuration import Configurations
 from aiekit.config.device import storage
-from aiekit.config.device.configuration import Configurations
 from aiekit.config.device.design import target_of
 from aiekit.config.device.writes import WORD_BYTES, BlockWrite, MaskWrite
 from aiekit.config.emit.inlining import host_of, location_of, writes_of
@@ -165,10 +165,10 @@ class _StreamEncoder:
             storage.check_in_memory(op, place, address, WORD_BYTES)
         if place is None:
             return address
-        absolute = place.address(hw.Tile.split(address)[1])
-        if min(place) < 0 or hw.Tile.split(absolute & _UINT32)[0] != place:
+        offset = hw.Tile.split(address)[1]
+        if not place.has_address(offset):
             raise op.error(f"names column {place.col} and row {place.row}, which no address holds")
-        return absolute
+        return place.address(offset)
 
     def _payload(self, op: aiex.BlockWrite) -> bytes:
         source = op.data.owner

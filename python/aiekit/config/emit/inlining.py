@@ -6,9 +6,9 @@ from collections.abc import Callable, Iterator, Sequence
 from xdsl.dialects.builtin import LocationAttr, MemRefType, TensorType, UnknownLoc, i32
 from xdsl.ir import SSAValue
 
-from aiekit.config.device.configuration import Configurations
+from aiekit.config.configuration import Configurations
+from aiekit.config.device.packets import Packet, lost_bits, to_packets
 from aiekit.config.device.writes import WORD_BYTES, AnyWrite, BlockWrite, MaskWrite
-from aiekit.config.emit.packets import Packet, lost_bits, to_packets
 from aiekit.ir.declare.op import Op
 from aiekit.ir.declare.symbols import Symbols
 from aiekit.ir.diagnostics import error_at

@@ -11,7 +11,7 @@ from itertools import chain, count
 
 from xdsl.ir import Block, Region
 
-from aiekit.config.device.configuration import Configurations, WriteOrder
+from aiekit.config.configuration import Configurations, WriteOrder
 from aiekit.config.device.writes import AnyWrite
 from aiekit.config.emit.inlining import (
     Operands,

@@ -9,7 +9,7 @@ from typing import TypeVar
 from xdsl.ir import Block, Region
 
 from aiekit.config.checks.overlay import Overlay
-from aiekit.config.device.configuration import Configurations, WriteOrder
+from aiekit.config.configuration import Configurations, WriteOrder
 from aiekit.config.emit.inlining import (
     RELOAD_PREFIX,
     Payloads,

@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
+from aiekit.config.device.packets import split
 from aiekit.config.device.writes import WORD_BYTES
-from aiekit.config.emit.packets import split
 from aiekit.hw.packets import MAX_PACKET_WORDS
 from aiekit.ir.declare.op import Op
 from aiekit.ir.dialects.aie.reconfig import ControlPacket

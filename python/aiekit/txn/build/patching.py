@@ -146,7 +146,7 @@ class Patcher:
                 problem = f"is at both {choices}; give the offset" if offsets else "is unknown"
                 raise EncodeError(f"register {register!r} of {tile} {problem}")
             [register] = offsets
-        if hw.Tile.split(tile.address(register)) != (tile, register):
+        if not tile.has_address(register):
             raise EncodeError(
                 f"column {tile.col}, row {tile.row}, offset {register:#x} is no address"
             )

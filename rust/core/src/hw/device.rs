@@ -137,6 +137,17 @@ impl Tile {
         (self.col as u32) << COL_SHIFT | (self.row as u32) << ROW_SHIFT | offset
     }
 
+    /// As [`Self::address`], if an address can hold the tile and the offset.
+    pub fn checked_address(self, offset: u32) -> Option<u32> {
+        Some(self.address(offset)).filter(|&address| Self::split(address) == (self, offset))
+    }
+
+    /// The tile so many columns and rows away, unless that is past the first column or any row.
+    pub fn moved(self, (cols, rows): (i8, i8)) -> Option<Self> {
+        let (col, row) = (self.col.checked_add_signed(cols)?, self.row.checked_add_signed(rows)?);
+        (row < ROWS).then_some(Self { col, row })
+    }
+
     #[inline]
     pub const fn kind(self) -> TileKind {
         match self.row {

@@ -63,10 +63,56 @@ impl Field {
 /// `NAME = word[msb:lsb]` for each field, and `ALL` of them.
 macro_rules! fields {
     ($($name:ident = $word:literal [$msb:literal : $lsb:literal]),* $(,)?) => {
-        use super::Field;
+        use $crate::hw::dma::Field;
         $(pub const $name: Field =
             Field { name: stringify!($name), word: $word, lsb: $lsb, bits: $msb - $lsb + 1 };)*
         pub const ALL: &[Field] = &[$($name),*];
+    };
+}
+
+pub(super) use fields;
+
+/// The fields that the BDs of every tile kind have. `wraps` and `steps` are innermost first.
+#[derive(Debug)]
+pub struct Parts {
+    pub length: Field,
+    pub address: Field,
+    pub wraps: &'static [Field],
+    pub steps: &'static [Field],
+    pub iteration_wrap: Field,
+    pub iteration_step: Field,
+    pub iteration_current: Field,
+    pub packet: Field,
+    pub packet_type: Field,
+    pub packet_id: Field,
+    pub no_tlast: Field,
+    pub acquire: Field,
+    pub acquire_id: Field,
+    pub acquire_value: Field,
+    pub release_id: Field,
+    pub release_value: Field,
+}
+
+macro_rules! parts {
+    ($bd:ident, $address:ident, [$($wrap:ident),*], [$($step:ident),*]) => {
+        Parts {
+            length: $bd::LENGTH,
+            address: $bd::$address,
+            wraps: &[$($bd::$wrap),*],
+            steps: &[$($bd::$step),*],
+            iteration_wrap: $bd::ITERATION_WRAP,
+            iteration_step: $bd::ITERATION_STEP,
+            iteration_current: $bd::ITERATION_CURRENT,
+            packet: $bd::PACKET,
+            packet_type: $bd::PACKET_TYPE,
+            packet_id: $bd::PACKET_ID,
+            no_tlast: $bd::NO_TLAST,
+            acquire: $bd::ACQUIRE,
+            acquire_id: $bd::ACQUIRE_ID,
+            acquire_value: $bd::ACQUIRE_VALUE,
+            release_id: $bd::RELEASE_ID,
+            release_value: $bd::RELEASE_VALUE,
+        }
     };
 }
 
@@ -136,7 +182,28 @@ pub mod status {
 
 /// Shim channels have no reset bit. Tokens are sent to the controller with this id.
 pub mod control {
-    fields! { RESET = 0[1:1], CONTROLLER_ID = 0[12:8] }
+    fields! { RESET = 0[1:1], CONTROLLER_ID = 0[15:8] }
+
+    /// What aie-rt writes to enable a channel.
+    pub const ENABLE: u32 = 1;
+
+    /// The bits to write for a controller. mlir-aie's ids are packet ids, and it writes no more.
+    pub const fn controller_mask(id: u8) -> u32 {
+        let packet_ids = crate::hw::packets::PACKET_ID.max();
+        if id as u32 <= packet_ids { packet_ids << CONTROLLER_ID.lsb } else { CONTROLLER_ID.mask() }
+    }
+}
+
+/// The value of a lock operation, which is stored in 7 bits.
+#[inline]
+pub const fn signed_lock_value(stored: u32) -> i32 {
+    let unused = u32::BITS - shim_bd::ACQUIRE_VALUE.bits;
+    (stored << unused) as i32 >> unused
+}
+
+/// What a read this far into `LOCK_REQUEST` asks: the lock, whether to acquire, and a value.
+pub const fn lock_request(offset: u32) -> (u32, bool, i32) {
+    (offset >> 10, offset >> 9 & 1 == 1, signed_lock_value(offset >> 2))
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize)]
@@ -204,6 +271,9 @@ pub struct Layout {
     pub channels: u32,
     pub control: [u32; 2],
     pub status: [u32; 2],
+    /// How many tiles to each side have memory and locks that the DMA sees too.
+    pub reach: u8,
+    pub parts: Parts,
     pub bd_fields: &'static [Field],
     pub queue_fields: &'static [Field],
     pub queue_bd: Field,
@@ -223,6 +293,8 @@ const SHIM: Layout = Layout {
     channels: 2,
     control: [0x1D200, 0x1D210],
     status: [0x1D220, 0x1D228],
+    reach: 0,
+    parts: parts!(shim_bd, ADDRESS_LOW, [D0_WRAP, D1_WRAP], [D0_STEP, D1_STEP, D2_STEP]),
     bd_fields: shim_bd::ALL,
     queue_fields: queue::ALL,
     queue_bd: queue::BD,
@@ -242,6 +314,13 @@ const MEM: Layout = Layout {
     channels: 6,
     control: [0xA0600, 0xA0630],
     status: [0xA0660, 0xA0680],
+    reach: 1,
+    parts: parts!(
+        mem_bd,
+        ADDRESS,
+        [D0_WRAP, D1_WRAP, D2_WRAP],
+        [D0_STEP, D1_STEP, D2_STEP, D3_STEP]
+    ),
     bd_fields: mem_bd::ALL,
     queue_fields: mem_queue::ALL,
     queue_bd: mem_queue::BD,
@@ -261,6 +340,8 @@ const CORE: Layout = Layout {
     channels: 2,
     control: [0x1DE00, 0x1DE10],
     status: [0x1DF00, 0x1DF10],
+    reach: 0,
+    parts: parts!(core_bd, ADDRESS, [D0_WRAP, D1_WRAP], [D0_STEP, D1_STEP, D2_STEP]),
     bd_fields: core_bd::ALL,
     queue_fields: queue::ALL,
     queue_bd: queue::BD,
@@ -271,6 +352,7 @@ const CORE: Layout = Layout {
 
 /// The most BDs that any tile has.
 pub const MAX_BDS: u32 = MEM.bds;
+pub const MAX_BD_WORDS: usize = MEM.bd_words as usize;
 /// The most channels that any tile has in one direction.
 pub const MAX_CHANNELS: u32 = MEM.channels;
 
@@ -282,6 +364,24 @@ impl TileKind {
             Self::Mem => &MEM,
             Self::Core => &CORE,
         }
+    }
+}
+
+impl Tile {
+    /// Which of the tiles that this one's DMA sees `owner` is, counted from the west. Addresses
+    /// and lock ids in a BD run through those tiles in turn.
+    pub const fn window(self, owner: Self) -> Option<u8> {
+        let reach = self.kind().layout().reach;
+        if owner.row != self.row || owner.col.abs_diff(self.col) > reach {
+            return None;
+        }
+        Some(owner.col.wrapping_add(reach).wrapping_sub(self.col))
+    }
+
+    /// The opposite of [`Self::window`].
+    pub fn owner_of(self, window: u32) -> Option<Self> {
+        let reach = self.kind().layout().reach;
+        (window <= 2 * u32::from(reach)).then(|| self.moved((window as i8 - reach as i8, 0)))?
     }
 }
 

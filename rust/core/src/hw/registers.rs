@@ -2,8 +2,10 @@
 
 use std::sync::OnceLock;
 
+use super::cores;
 use super::device::{Family, TileKind};
 use super::dma::{CONTROL_STRIDE, Direction, LOCK_STRIDE, QUEUE_OFFSET, STATUS_STRIDE};
+use super::switches::{self, Bundle, Port};
 
 /// A register, or a window such as a memory. A core tile's core and memory modules share some
 /// names, such as `TIMER_CONTROL`.
@@ -77,7 +79,41 @@ fn laid_out(kind: TileKind) -> Vec<Register> {
             add(format!("DMA_{direction:?}_STATUS_{channel}"), status, 4);
         }
     }
+    if kind == TileKind::Core {
+        add("PROGRAM_MEMORY".into(), cores::PROGRAM_OFFSET, cores::PROGRAM_BYTES);
+        add("CORE_CONTROL".into(), cores::CONTROL_OFFSET, 4);
+        add("ACCUMULATOR_CONTROL".into(), cores::CASCADE_OFFSET, 4);
+    } else if kind == TileKind::Shim {
+        add("MUX_CONFIG".into(), switches::MUX_OFFSET, 4);
+        add("DEMUX_CONFIG".into(), switches::DEMUX_OFFSET, 4);
+    }
+    let switch = kind.switch();
+    for (index, port) in (0..).zip(switch.masters.iter()) {
+        let name = port_name(kind, port, "");
+        add(format!("STREAM_SWITCH_MASTER_CONFIG_{name}"), switch.master_offset(index), 4);
+    }
+    for (index, port) in (0..).zip(switch.slaves.iter()) {
+        let name = port_name(kind, port, "_");
+        add(format!("STREAM_SWITCH_SLAVE_CONFIG_{name}"), switch.slave_offset(index), 4);
+        for slot in 0..switches::SLOTS {
+            add(
+                format!("STREAM_SWITCH_SLAVE_{name}_SLOT{slot}"),
+                switch.slot_offset(index, slot),
+                4,
+            );
+        }
+    }
     registers
+}
+
+fn port_name(kind: TileKind, Port { bundle, channel }: Port, separator: &str) -> String {
+    match bundle {
+        Bundle::Core => format!("AIE_CORE{channel}"),
+        Bundle::TileControl => "TILE_CTRL".into(),
+        Bundle::Trace if kind != TileKind::Core => "TRACE".into(),
+        Bundle::Trace => ["AIE_TRACE", "MEM_TRACE"][usize::from(channel)].into(),
+        _ => format!("{}{separator}{channel}", bundle.name().to_uppercase()),
+    }
 }
 
 fn listed(family: Family, kind: TileKind) -> Vec<Register> {

@@ -4,6 +4,7 @@
 //! run on an NPU: the layouts are those of mlir-aie's and aie-codegen's encoders.
 
 pub mod analysis;
+pub mod buffers;
 pub mod build;
 pub mod error;
 pub mod format;

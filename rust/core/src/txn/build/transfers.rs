@@ -7,12 +7,12 @@ use std::collections::VecDeque;
 
 use thiserror::Error;
 
-use crate::hw::device::{Device, Tile, TileKind};
-use crate::hw::dma::{Channel, Direction, Field, HOST_ADDRESS_BITS, QUEUE_DEPTH};
+use crate::hw::device::{Device, Family, Tile, TileKind};
+use crate::hw::dma::{Channel, Direction, HOST_ADDRESS_BITS, QUEUE_DEPTH};
 use crate::hw::dma::{control, queue, shim_bd};
 
+use super::descriptor::{Axis, Descriptor, DescriptorError, Words, within};
 use crate::txn::analysis::lint::MAX_ARG_INDEX;
-use crate::txn::analysis::replay::BD_WORDS;
 use crate::txn::error::{EncodeError, in_range};
 use crate::txn::format::fields::Schema;
 use crate::txn::format::op::opcode;
@@ -33,22 +33,12 @@ pub enum Refusal {
         "there are {sizes} sizes and {strides} strides, but a transfer has 1 to {RANK} of each"
     )]
     Rank { sizes: usize, strides: usize },
-    #[error(
-        "the {what} of dimension {dim} is {value}, outside its range of {min} to {max} elements"
-    )]
-    Dimension { what: &'static str, dim: usize, value: u64, min: u64, max: u64 },
-    #[error(
-        "the {what} of dimension {dim} is {value}, not a multiple of {unit} elements: the DMA moves 32-bit words"
-    )]
-    Granule { what: &'static str, dim: usize, value: u64, unit: u64 },
+    #[error(transparent)]
+    Descriptor(#[from] DescriptorError),
     #[error(
         "the stride of dimension {dim} is 0, but only the first of {RANK} dimensions can repeat"
     )]
     ZeroStride { dim: usize },
-    #[error(
-        "the innermost stride is {stride}, but must be 1 for elements of {elem_bytes} bytes: the DMA moves 32-bit words"
-    )]
-    InnerStride { stride: u64, elem_bytes: u64 },
     #[error(
         "the queue of {channel} is full: it holds {QUEUE_DEPTH} tasks and drops any more; \
          wait for transfer {oldest} first"
@@ -123,12 +113,6 @@ impl Scheduler {
     /// With a `controller_id`, each transfer that may issue a token first points its channel at
     /// that controller, as mlir-aie does for a tile that has one.
     pub fn new(device: Device, flow: Flow, controller_id: Option<u8>) -> Result<Self, Refusal> {
-        in_range(
-            "controller_id",
-            controller_id.unwrap_or(0),
-            0,
-            control::CONTROLLER_ID.max().into(),
-        )?;
         let pool = BdPool::new(0, TileKind::Shim.layout().bds as u8)?;
         let columns = vec![Column { pool, pending: VecDeque::new() }; device.cols.into()];
         Ok(Self { device, flow, controller_id, columns, started: 0 })
@@ -150,9 +134,7 @@ impl Scheduler {
         in_range("channel", request.channel, 0, u64::from(layout.channels) - 1)?;
         in_range("arg", request.arg, 0, MAX_ARG_INDEX)?;
         let channel = Channel { tile, direction: request.direction, index: request.channel };
-        let (mut words, runs) = describe(&request)?;
-        let burst = self.device.family.burst_bytes().len() as u32 - 1;
-        shim_bd::BURST.set(&mut words, burst);
+        let (words, runs) = describe(&request, self.device.family)?;
         let offset_bytes = self.offset_bytes(&request)?;
         builder.check_room(ROOM_WORDS)?;
 
@@ -166,16 +148,12 @@ impl Scheduler {
         let bd = column.take(tile, request.bd)?;
 
         let address = tile.address(layout.bd_offset(bd));
-        builder.blockwrite(address, &words, 0, 0);
+        builder.blockwrite(address, words.as_slice(), 0, 0);
         let patched = address + 4 * shim_bd::ADDRESS_LOW.word as u32;
         builder.arg_patch(patched, request.arg, offset_bytes, self.flow)?;
         if let Some(id) = self.controller_id.filter(|_| request.token != Some(false)) {
-            let field = control::CONTROLLER_ID;
-            builder.maskwrite32(
-                channel.control_address(),
-                u32::from(id) << field.lsb,
-                field.mask(),
-            );
+            let value = u32::from(id) << control::CONTROLLER_ID.lsb;
+            builder.maskwrite32(channel.control_address(), value, control::controller_mask(id));
         }
         let mut push = [0];
         queue::BD.set(&mut push, bd.into());
@@ -268,8 +246,7 @@ impl Column {
 }
 
 /// The words of a BD for the request's access pattern, and how often it must run.
-fn describe(request: &Request) -> Result<([u32; BD_WORDS], u32), Refusal> {
-    use shim_bd::*;
+fn describe(request: &Request, family: Family) -> Result<(Words, u32), Refusal> {
     let &Request { sizes, strides, elem_bytes, .. } = request;
     if sizes.len() != strides.len() || !(1..=RANK).contains(&sizes.len()) {
         return Err(Refusal::Rank { sizes: sizes.len(), strides: strides.len() });
@@ -285,56 +262,44 @@ fn describe(request: &Request) -> Result<([u32; BD_WORDS], u32), Refusal> {
     }
     // The hardware counts dimensions from the innermost, and the caller from the outermost.
     let given = |level: usize| sizes.len().wrapping_sub(level + 1);
-    let size = |level| sizes.get(given(level)).copied().unwrap_or(1);
-    let stride = |level| strides.get(given(level)).copied().unwrap_or(0);
-    let within = |what, level, value, max| match value {
-        1.. if value <= max => Ok(value as u32),
-        _ => Err(Refusal::Dimension { what, dim: given(level), value, min: 1, max }),
-    };
-    let in_words = |what, level, value: u64, max_words: u64| {
-        within(what, level, value, 4 * max_words / elem_bytes)?;
-        if !(value * elem_bytes).is_multiple_of(4) {
-            return Err(Refusal::Granule { what, dim: given(level), value, unit: 4 / elem_bytes });
-        }
-        Ok((value * elem_bytes / 4) as u32)
-    };
-    let step = |level, field: Field| match stride(level) {
-        0 => Err(Refusal::ZeroStride { dim: given(level) }),
-        stride => Ok(in_words("stride", level, stride, u64::from(field.max()) + 1)? - 1),
-    };
+    let axis = |level| Axis::Dimension(given(level));
+    let size = |level| i128::from(sizes.get(given(level)).copied().unwrap_or(1));
+    let stride = |level| i128::from(strides.get(given(level)).copied().unwrap_or(0));
 
-    let mut words = [0; BD_WORDS];
-    let longest = u64::from(LENGTH.max());
-    let mut length = u64::from(in_words("size", 0, size(0), longest)?);
+    let mut bd = Descriptor { elem_bytes, ..Descriptor::default() };
+    let longest = u64::from(shim_bd::LENGTH.max());
+    let mut length_words = bd.in_words("size", axis(0), size(0), 1, longest)?;
     for level in [1, 2] {
-        length *= u64::from(within("size", level, size(level), longest / length)?);
+        length_words *= within("size", axis(level), size(level), 1, longest / length_words)?;
     }
-    LENGTH.set(&mut words, length as u32);
+    bd.length = size(0) * size(1) * size(2);
+
+    // A dimension of one element takes no step, but mlir-aie stores the innermost all the same.
+    let steps = |level| size(level) > 1 || (level == 0 && elem_bytes == 4);
+    let dims = [2, 1, 0].map(|level| (size(level), if steps(level) { stride(level) } else { 0 }));
     let contiguous = stride(0) == 1
         && (size(1) == 1 || stride(1) == size(0))
         && (size(2) == 1 || stride(2) == size(0) * size(1));
     if !contiguous {
-        D0_WRAP.set(&mut words, in_words("size", 0, size(0), D0_WRAP.max().into())?);
-        D1_WRAP.set(&mut words, within("size", 1, size(1), D1_WRAP.max().into())?);
-        if elem_bytes != 4 && stride(0) != 1 && size(0) > 1 {
-            return Err(Refusal::InnerStride { stride: stride(0), elem_bytes });
+        if let Some(level) = (0..dims.len()).find(|&level| size(level) > 1 && stride(level) == 0) {
+            return Err(Refusal::ZeroStride { dim: given(level) });
         }
-        if elem_bytes == 4 && (size(0) > 1 || stride(0) > 0) {
-            D0_STEP.set(&mut words, step(0, D0_STEP)?);
-        }
-        for (level, field) in [(1, D1_STEP), (2, D2_STEP)] {
-            if size(level) > 1 {
-                field.set(&mut words, step(level, field)?);
-            }
-        }
+        bd.dims = &dims;
     }
-    let counter = if stride(3) == 0 { queue::REPEAT } else { ITERATION_WRAP };
-    let runs = within("size", 3, size(3), u64::from(counter.max()) + 1)?;
-    if runs > 1 && stride(3) > 0 {
-        ITERATION_WRAP.set(&mut words, runs - 1);
-        ITERATION_STEP.set(&mut words, step(3, ITERATION_STEP)?);
-    }
-    AXCACHE.set(&mut words, CACHE_POLICY);
-    VALID.set(&mut words, 1);
-    Ok((words, runs))
+    let counter = if stride(3) == 0 { queue::REPEAT } else { shim_bd::ITERATION_WRAP };
+    let runs = within("size", axis(3), size(3), 1, u64::from(counter.max()) + 1)?;
+    bd.iteration = Some((size(3), stride(3), 0));
+
+    let mut words = bd.encode(TileKind::Shim, family).map_err(|mut error| {
+        use DescriptorError::{Granule, Range};
+        if let Range { min, .. } = &mut error {
+            *min = 1;
+        }
+        if let Range { axis: named, .. } | Granule { axis: named, .. } = &mut error {
+            *named = axis(if let Axis::Dimension(dim) = named { 2 - *dim } else { 3 });
+        }
+        error
+    })?;
+    words.set(shim_bd::AXCACHE, CACHE_POLICY)?;
+    Ok((words, runs as u32))
 }

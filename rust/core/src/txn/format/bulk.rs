@@ -56,7 +56,7 @@ impl Builder {
         }
         let (round, scatters) = self.first_round(batches)?;
         self.check_room(round.len().saturating_mul(rounds))?;
-        self.words.reserve(round.len() * rounds);
+        crate::txn::buffers::reserve(&mut self.words, round.len() * rounds);
         let block_rounds = BLOCK_WORDS.div_ceil(round.len()).min(rounds);
         let block = round.repeat(block_rounds);
         for first in (0..rounds).step_by(block_rounds) {

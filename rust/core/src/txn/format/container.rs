@@ -77,7 +77,7 @@ pub fn read_path(path: &Path) -> Result<(Container, Vec<Entry>), ReadError> {
     if size > MAX_BYTES {
         return Err(Fault::TooLarge.at(MAX_BYTES).into());
     }
-    let mut words = vec![0; size.div_ceil(4)];
+    let mut words = crate::txn::buffers::zeroed(size.div_ceil(4));
     let file = &mut bytemuck::cast_slice_mut(&mut words)[..size];
     source.read_exact(file)?;
     if decode::header(&to_words(&file[..size.min(4 * HEADER_WORDS)]), size).is_err() {

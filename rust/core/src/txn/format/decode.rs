@@ -142,7 +142,10 @@ impl<'a> Iterator for Ops<'a> {
 
 /// The whole words of `bytes`.
 pub(in crate::txn) fn to_words(bytes: &[u8]) -> Vec<u32> {
-    bytes.as_chunks().0.iter().map(|&word| u32::from_le_bytes(word)).collect()
+    let mut words = Vec::new();
+    crate::txn::buffers::reserve(&mut words, bytes.len() / 4);
+    words.extend(bytes.as_chunks().0.iter().map(|&word| u32::from_le_bytes(word)));
+    words
 }
 
 /// Checks the header that `words` starts with against the size of the input.

@@ -1,36 +1,12 @@
 //! Control packets: register accesses that reach a tile through the stream switches.
 //!
-//! A file of them has no header and names no tile; routing by packet id picks the tile. The
-//! layout is from mlir-aie's `AIETargetNPU.cpp` and aiebu.
+//! A file of them has no header and names no tile; routing by packet id picks the tile.
 
-use crate::hw::dma::Field;
-
+pub use crate::hw::packets::FIELDS;
+use crate::hw::packets::{BEATS, HEADER_WORDS, OPERATION, PARITY, READ};
 use crate::txn::error::{DecodeError, EncodeError, Fault, in_range};
 
-const PARITY: u32 = 1 << 31;
 const PADDED_WORDS: usize = 8;
-const READ: u32 = 1;
-
-const fn field(name: &'static str, word: usize, lsb: u32, bits: u32) -> Field {
-    Field { name, word, lsb, bits }
-}
-
-const OPERATION: Field = field("operation", 1, 22, 2);
-/// Stored minus 1.
-const BEATS: Field = field("beats", 1, 20, 2);
-
-/// Word 0 is the stream header and word 1 the control header.
-pub const FIELDS: [Field; 9] = [
-    field("offset", 1, 0, 20),
-    OPERATION,
-    field("stream_id", 1, 24, 5),
-    field("packet_id", 0, 0, 5),
-    field("packet_type", 0, 12, 3),
-    field("out_of_order_id", 0, 5, 6),
-    field("source_row", 0, 16, 5),
-    field("source_col", 0, 21, 7),
-    BEATS,
-];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Framing {
@@ -57,7 +33,7 @@ impl Framing {
     }
 
     fn header_words(self) -> usize {
-        if self == Self::NoStreamHeader { 1 } else { 2 }
+        HEADER_WORDS - usize::from(self == Self::NoStreamHeader)
     }
 }
 

@@ -1,0 +1,3 @@
+//! The files that hold programs, configurations and streams.
+
+pub mod program;
