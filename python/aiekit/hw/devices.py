@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from aiekit._native import device as _native
 from aiekit.errors import Error
 from aiekit.hw.tiles import Tile
+from aiekit.quoting import excerpt
 
 
 @dataclass(frozen=True)
@@ -42,5 +43,5 @@ DEVICES = {
 def device(name: str) -> Device:
     """The device that mlir-aie calls `name`."""
     if not isinstance(name, str) or name not in DEVICES:
-        raise Error(f"{name!r} is no device; the devices are {', '.join(DEVICES)}")
+        raise Error(f"{excerpt(name)} is no device; the devices are {', '.join(DEVICES)}")
     return DEVICES[name]
