@@ -6,9 +6,9 @@ from pathlib import Path
 
 import pytest
 
-from aiekit.txn import ops
+from aiekit._native.txn import RULES
+from aiekit.txn import Stream, ops
 from aiekit.txn.files import containers
-from aiekit.txn.reports.findings import RULES
 from txn.samples import (
     BD0,
     CLEAN,
@@ -312,7 +312,7 @@ def test_no_real_stream_has_an_error_but_the_faulty_ones(corpus):
         for entry in containers.read(path).entries:
             if not entry.holds_packets:
                 streams += 1
-                for finding in entry.content().lint(flow=flow):
+                for finding in Stream(entry.content()).lint(flow=flow):
                     if finding.severity == "error":
                         errors.setdefault(f"{path.parent.name}/{path.name}", set()).add(
                             finding.code

@@ -3,7 +3,7 @@
 import sys
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
-from typing import Self, SupportsIndex, TypeAlias, final
+from typing import Literal, Self, SupportsIndex, TypeAlias, TypedDict, final, type_check_only
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,17 +20,135 @@ MAX_BYTES: int
 OPCODES: list[tuple[str, int]]
 FIELDS: dict[str, list[str]]
 DEFAULT_INFO: _Info
+RULES: dict[str, tuple[str, str]]
+"""The cause and the fix for each of lint's codes."""
+
+@type_check_only
+class TileFacts(TypedDict):
+    col: int
+    row: int
+
+@type_check_only
+class ChannelFacts(TileFacts):
+    direction: Literal["MM2S", "S2MM"]
+    channel: int
+
+@type_check_only
+class TaskFacts(ChannelFacts):
+    op: int
+    bd: int
+    runs: int
+    token: bool
+
+@type_check_only
+class TransferFacts(ChannelFacts):
+    index: int
+    op: int
+    bd: int
+    next_bd: int | None
+    token: bool
+    arg: int | None
+    offset_bytes: int | None
+    folded: bool
+    adjusted: bool
+    sizes: list[int]
+    strides: list[int]
+    repeat: int
+    length_words: int | None
+    iteration: dict[str, int] | None
+    moved_bytes: int | None
+    span_bytes: int | None
+    waited_at: int | None
+
+@type_check_only
+class TasksFacts(TypedDict):
+    count: int
+    oldest: list[TaskFacts]
+
+@type_check_only
+class MomentFacts(TypedDict):
+    awaited: TasksFacts
+    pending: list[TasksFacts]
+    starved: bool
+    transfers: list[TransferFacts]
+
+@type_check_only
+class EndpointFacts(ChannelFacts):
+    transfers: int
+    moved_bytes: int
+    args: list[int]
+
+@type_check_only
+class ArgumentFacts(TypedDict):
+    arg: int
+    bytes: int
+    exact: bool
+
+@type_check_only
+class SummaryFacts(TypedDict):
+    op_counts: dict[str, int]
+    tiles: list[TileFacts]
+    endpoints: list[EndpointFacts]
+    arguments: list[ArgumentFacts]
+    pdis: list[int]
+
+@type_check_only
+class BdFacts(TypedDict):
+    words: tuple[int, ...]
+    known: tuple[int, ...]
+    patch: tuple[int, int] | None
+    touched: int
+
+@type_check_only
+class _Change(TypedDict):
+    ops: tuple[int | None, int | None]
+
+@type_check_only
+class _PlainChange(_Change):
+    kind: Literal["device", "op"]
+
+@type_check_only
+class _TransferChange(_Change):
+    kind: Literal["transfer"]
+    sides: Sequence[tuple[TransferFacts, BdFacts] | None]
+
+@type_check_only
+class _RegisterChange(_Change):
+    kind: Literal["register"]
+    address: int
+    sides: Sequence[tuple[int, int] | None]
+    settled: bool
+
+@type_check_only
+class _BdChange(_Change):
+    kind: Literal["bd"]
+    tile: TileFacts
+    bd: int
+    sides: Sequence[BdFacts | None]
+
+@type_check_only
+class SiteFacts(TypedDict):
+    min: int
+    max: int
+    step: int
+    forbidden_bits: int
+    places: list[dict[str, int]]
+
+_Difference: TypeAlias = _PlainChange | _TransferChange | _RegisterChange | _BdChange
+_Severity: TypeAlias = Literal["error", "warning", "note"]
 
 @disjoint_base
 class Stream:
     """The words of a well-formed stream, with the buffer protocol."""
 
-    def __new__(cls, source: bytes | Stream) -> Self: ...
+    def __new__(cls, source: bytes | Stream, device: str | None = None) -> Self: ...
     if sys.version_info >= (3, 12):
         def __buffer__(self, flags: int, /) -> memoryview: ...
     def _header(self) -> _Info: ...
     def _device(self) -> tuple[str | None, _Info]:
         """The family and the array that the stream is judged against."""
+    def _assumed(self) -> str | None:
+        """The device that overrides the header, if one does."""
     def _op_count(self) -> int: ...
     def _ops(self, first: int, count: int) -> list[_Op]:
         """Name, fields with the data last, index, byte offset, unusual size and padding bits."""
@@ -52,6 +170,9 @@ class Builder:
     """Takes an op as its name and its fields in order."""
 
     def __new__(cls, info: object) -> Self: ...
+    @staticmethod
+    def after(stream: Stream) -> Builder:
+        """Go on after the ops of a stream."""
     def push(self, name: str, fields: tuple[object, ...], data: object, fold: bool) -> bool:
         """Append one op, or return False unless its fields and listed data are plain `int`s."""
     def push_padded(
@@ -87,11 +208,11 @@ class BdPool:
 
 @final
 class Transfers:
-    """The JSON of each transfer of a stream."""
+    """Each transfer of a stream."""
 
     def __new__(cls, stream: Stream, flow: str | None) -> Self: ...
     def __iter__(self) -> Self: ...
-    def __next__(self) -> str: ...
+    def __next__(self) -> TransferFacts: ...
 
 @final
 class Scheduler:
@@ -101,12 +222,14 @@ class Scheduler:
     def reserve(self, col: int, bd: int) -> None: ...
     def start(self, builder: Builder, given: dict[str, object]) -> tuple[int, int]:
         """Append a transfer, and return its index and its BD."""
+    def copy(self) -> Scheduler: ...
     def wait(self, builder: Builder, index: int) -> None: ...
 
 @final
 class Site:
     """One number of a stream that a host may set."""
 
+    def __new__(cls, fields: SiteFacts) -> Self: ...
     @staticmethod
     def offset(
         stream: Stream,
@@ -120,25 +243,25 @@ class Site:
     @staticmethod
     def values(stream: Stream, address: int) -> list[tuple[int, Site]]:
         """The op and the site of each write to a register."""
-    def to_json(self) -> str: ...
+    def fields(self) -> SiteFacts: ...
 
 def bind(words: NDArray[np.uint32], sites: dict[str, Site], values: dict[str, int]) -> None:
     """Set every site that `values` names, or none of them."""
 
-def summarize(stream: Stream, flow: str | None) -> str:
-    """Op counts, tiles, endpoints, arguments and PDIs, as JSON."""
-
+def summarize(stream: Stream, flow: str | None) -> SummaryFacts: ...
 def findings(
     stream: Stream, flow: str | None, arg_bytes: list[tuple[int, int]]
-) -> list[tuple[str, list[int]]]:
-    """The JSON of each group of findings, and its ops."""
+) -> list[tuple[str, _Severity, int, int, str, str, str, list[int]]]:
+    """Code, severity, op, byte offset, message, cause, fix and ops of each group of findings."""
 
-def differences(a: Stream, b: Stream, limit: int | None) -> list[str]:
-    """The JSON of each difference in effect."""
+def differences(a: Stream, b: Stream, limit: int | None) -> list[_Difference]: ...
+def moment(stream: Stream, op: int, flow: str | None) -> MomentFacts:
+    """What an op waits for and what is pending when it starts."""
 
-def moment(stream: Stream, op: int, flow: str | None) -> str:
-    """What an op waits for and what is pending when it starts, as JSON."""
+def register_name(family: str, address: int) -> str:
+    """Such as `shim(2,0) DMA_BD3_1` or `core(0,2) DATAMEMORY+0x400`."""
 
+def sync_channel(col: int, row: int, direction: int, index: int) -> str: ...
 def read(
     source: bytes | Path, device: str | None
 ) -> tuple[str, list[tuple[str | None, str | None, bool, Stream | Packets | Exception]]]:

@@ -10,11 +10,12 @@ import click
 
 from aiekit.cli import txn_options as options
 from aiekit.cli.clashes import refuse_clashes
+from aiekit.txn.decoded import DecodedStream
 from aiekit.txn.errors import DecodeError
 from aiekit.txn.files import containers, locations
 from aiekit.txn.reports import findings, listing, summaries, wording
 from aiekit.txn.reports.explanations import logged_op
-from aiekit.txn.stream import Stream
+from aiekit.txn.stream import Stream, assemble
 from aiekit.txn.transfers import Flow, transfers
 
 
@@ -22,7 +23,7 @@ from aiekit.txn.transfers import Flow, transfers
 def command() -> None:
     """Read, check, compare and assemble TXN streams (insts.bin).
 
-    A FILE is a binary, hex text, an aiebu ELF or a full ELF; `-` is stdin.
+    A FILE is a binary, hex or assembler text, an aiebu ELF or a full ELF; `-` is stdin.
 
     \b
     Example:
@@ -84,7 +85,7 @@ def dump(
     for entry in read.named(name):
         content = entry.content()
         _print([_heading(entry)])
-        if not isinstance(content, Stream):
+        if not isinstance(content, DecodedStream):
             _print([] if only_transfers else listing.packet_lines(content))
         elif only_transfers:
             found = transfers(content, flow or read.flow)
@@ -108,7 +109,7 @@ def asm(text: str, output: str, as_hex: bool) -> None:
     refuse_clashes(text, output)
     name, data = containers.read_bytes(_source(text))
     try:
-        content = containers.assemble(data)
+        content = assemble(data)
     except DecodeError as error:
         raise error.within(name) from None
     content.save(sys.stdout.buffer if output == "-" else output, hex=as_hex)
@@ -176,7 +177,7 @@ def diff(a: str, b: str, name: str | None, device: str | None, limit: int) -> No
         raise click.UsageError("only one stream can come from stdin")
     files = [_read(file, device) for file in (a, b)]
     # A name chooses within an ELF, which may be compared with a bare stream.
-    first, second = (each.stream(name if each.entries[0].name else None) for each in files)
+    first, second = (Stream(each.stream(name if each.entries[0].name else None)) for each in files)
     found = first.diff(second, limit=limit + 1)
     _print(map(str, found[:limit]) if found else ["the streams have the same effect"])
     if len(found) > limit:
@@ -210,7 +211,7 @@ def explain(
     if op is None and (file == "-" or sys.stdin.isatty()):
         raise click.UsageError("give --op, or the driver's log on stdin")
     read = _read(file, device)
-    stream = read.stream(name)
+    stream = Stream(read.stream(name))
     if op is None:
         op = logged_op(containers.read_bytes(sys.stdin.buffer)[1])
     beside = Path(file + locations.SUFFIX)
@@ -241,7 +242,7 @@ def _lint(
         content = entry.content()
     except DecodeError as error:
         return [findings.malformed(error)]
-    return content.lint(flow=flow, arg_bytes=arg_bytes) if isinstance(content, Stream) else []
+    return findings.findings(content, flow, arg_bytes) if isinstance(content, DecodedStream) else []
 
 
 def _as_object(finding: findings.Finding, entry: containers.Entry | None) -> dict[str, object]:

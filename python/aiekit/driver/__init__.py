@@ -4,11 +4,11 @@ from aiekit.errors import MlirError
 from aiekit.ir.xdsl_version import require_supported_xdsl
 
 try:
-    from aiekit.driver.compiler import compile
+    from aiekit.driver.compiler import CompiledStream, compile
     from aiekit.driver.optimizer import opt
     from aiekit.driver.translator import translate
 except Exception:
     require_supported_xdsl()  # a distant release fails here, before any function can refuse it
     raise
 
-__all__ = ["MlirError", "compile", "opt", "translate"]
+__all__ = ["CompiledStream", "MlirError", "compile", "opt", "translate"]

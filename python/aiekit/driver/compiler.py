@@ -2,17 +2,16 @@
 
 import warnings
 from collections.abc import Callable
-from functools import partial
 
 from aiekit import txn
 from aiekit.config.configuration import Configurations, WriteOrder
 from aiekit.config.device.design import target_of
 from aiekit.config.emit.encoding import encode_stream, is_encodable
 from aiekit.config.emit.inlining import host_of, inline_device_writes
-from aiekit.config.emit.location_map import Entry, format_location_map
+from aiekit.config.emit.location_map import Entry
 from aiekit.config.emit.sequences import default_device, has_effect, missing_step, select_sequence
 from aiekit.driver.arguments import check_callback, check_choice, check_names, source_of
-from aiekit.driver.translator import MappedStream
+from aiekit.driver.translator import LocationMap, MappedStream
 from aiekit.files import StrPath, path_text
 from aiekit.ir.declare.op import Op
 from aiekit.ir.diagnostics import Diagnostic, IRError
@@ -25,6 +24,7 @@ from aiekit.ir.session import Session
 from aiekit.passes.reconfig.assign_pdi_ids import AssignPdiIds
 from aiekit.passes.reconfig.expand_load_pdi import ExpandLoadPdi
 from aiekit.passes.reconfig.verify_dispatch import VerifyDispatch
+from aiekit.txn.arguments import flag
 from aiekit.txn.transfers import Flow
 
 
@@ -61,6 +61,7 @@ def compile(
     check_choice("write_order", write_order, WriteOrder)
     check_names(device=device, sequence=sequence)
     check_callback(on_warning)
+    lint, expanded_mlir = flag("lint", lint), flag("expanded_mlir", expanded_mlir)
     elf_dir = None if elf_dir is None else path_text("elf_dir", elf_dir)
     with Session(source_of(text, filename), on_warning) as session:
         module = session.read()
@@ -80,7 +81,7 @@ def compile(
         if lint:
             _report(stream.lint(flow=flow), entries, chosen, session, on_warning)
         family = target_of(host_of(chosen)).family
-        result = CompiledStream(stream, partial(format_location_map, entries, family, device or ""))
+        result = CompiledStream(stream, LocationMap(entries, family, device or ""))
         result.flow = flow
         result.pdis = list(dict.fromkeys((load.id, load.device_ref) for load in loads))
         result.expanded_mlir = _for_packager(module, configs) if expanded_mlir else None

@@ -1,8 +1,8 @@
 """`translate`: a runtime sequence as the bytes that the firmware or a tile reads."""
 
+import json
 import warnings
-from collections.abc import Callable
-from functools import partial
+from collections.abc import Callable, Sequence
 from typing import Literal, Self
 
 from aiekit import txn
@@ -10,18 +10,46 @@ from aiekit.config.configuration import Configurations, WriteOrder
 from aiekit.config.device.design import target_of
 from aiekit.config.emit.encoding import encode_stream
 from aiekit.config.emit.inlining import host_of
-from aiekit.config.emit.location_map import format_location_map
+from aiekit.config.emit.location_map import Entry, format_location_map
 from aiekit.config.emit.packet_encoding import encode_packets
 from aiekit.config.emit.sequences import missing_step, select_sequence
 from aiekit.driver.arguments import check_callback, check_choice, check_names, source_of
+from aiekit.errors import Error
 from aiekit.files import StrPath, path_text
 from aiekit.ir.declare.op import Op
 from aiekit.ir.dialects.aie import aie
 from aiekit.ir.dialects.aie.reconfig import LoadPdi
 from aiekit.ir.nesting import children
 from aiekit.ir.session import Session
+from aiekit.txn.arguments import flag
 
 Translation = Literal["npu-to-binary", "ctrlpkt-to-bin"]
+
+
+class LocationMap:
+    """Formats the map only when it is asked for. A copy holds the text, and none of the module."""
+
+    def __init__(self, entries: Sequence[Entry], family: str, device: str) -> None:
+        self._parts = entries, family, device
+
+    def __call__(self, binary: str) -> str:
+        return format_location_map(*self._parts, binary)
+
+    def __reduce__(self) -> tuple[object, ...]:
+        try:
+            return _FormattedMap, (self(""),)
+        except Error as error:
+            return _FormattedMap, (error,)
+
+
+class _FormattedMap:
+    def __init__(self, text: str | Error) -> None:
+        self._text = text
+
+    def __call__(self, binary: str) -> str:
+        if isinstance(self._text, Error):
+            raise self._text
+        return self._text.replace('"binary": ""', f'"binary": {json.dumps(binary)}', 1)
 
 
 class _Mapped:
@@ -71,6 +99,7 @@ def translate(
     check_choice("write_order", write_order, WriteOrder)
     check_names(device=device, sequence=sequence)
     check_callback(on_warning)
+    fold = flag("fold", fold)
     elf_dir = None if elf_dir is None else path_text("elf_dir", elf_dir)
     with Session(source_of(text, filename), on_warning) as session:
         chosen = select_sequence(session.read(), device, sequence)
@@ -78,14 +107,12 @@ def translate(
         if translation == "ctrlpkt-to-bin":
             packets, entries, skipped = encode_packets(chosen)
             _warn_of_skipped(session, skipped, lambda _: "only control packets are encoded")
-            return MappedPackets(
-                packets, partial(format_location_map, entries, family, device or "")
-            )
+            return MappedPackets(packets, LocationMap(entries, family, device or ""))
         configs = Configurations(session, write_order, elf_dir)
         stream, entries, skipped = encode_stream(chosen, configs, fold=fold)
         _warn_of_skipped(session, skipped, missing_step)
         _warn_of_missing_ids(session, chosen)
-        return MappedStream(stream, partial(format_location_map, entries, family, device or ""))
+        return MappedStream(stream, LocationMap(entries, family, device or ""))
 
 
 def _warn_of_skipped(session: Session, skipped: list[Op], reason: Callable[[Op], str]) -> None:

@@ -6,12 +6,12 @@ from aiekit.txn.build.builder import Builder
 from aiekit.txn.build.patching import Patcher
 from aiekit.txn.build.transfer_builder import Ticket, TransferBuilder
 from aiekit.txn.errors import DecodeError, EncodeError
-from aiekit.txn.files.containers import assemble, load, load_packets
+from aiekit.txn.files.containers import load_packets
 from aiekit.txn.files.packets import ControlPacket, ControlPackets
 from aiekit.txn.header import DeviceInfo
 from aiekit.txn.reports.differences import Difference
 from aiekit.txn.reports.findings import Finding
-from aiekit.txn.stream import Stream
+from aiekit.txn.stream import Stream, assemble, load
 from aiekit.txn.transfers import Transfer
 
 __all__ = [

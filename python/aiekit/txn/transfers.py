@@ -1,16 +1,14 @@
 """What moves between the host and the array."""
 
-import json
 from collections.abc import Iterator
 from dataclasses import dataclass
 from math import prod
-from typing import Literal
+from typing import Any, Literal
 
 from aiekit._native import txn as _native
 from aiekit.errors import Error
 from aiekit.hw.dtypes import element_type
 from aiekit.txn.errors import EncodeError
-from aiekit.txn.reports.wording import Facts
 
 Flow = Literal["xclbin", "elf"]
 Direction = Literal["MM2S", "S2MM"]
@@ -61,11 +59,11 @@ class Transfer:
 
 
 def transfers(stream: _native.Stream, flow: Flow | None) -> Iterator[Transfer]:
-    return (transfer_from(json.loads(text)) for text in _native.Transfers(stream, flow))
+    return map(transfer_from, _native.Transfers(stream, flow))
 
 
-def transfer_from(facts: Facts) -> Transfer:
-    fields = dict(facts)
+def transfer_from(facts: "_native.TransferFacts") -> Transfer:
+    fields: dict[str, Any] = dict(facts)
     fields.update(sizes=tuple(facts["sizes"]), strides=tuple(facts["strides"]))
     fields["iteration"] = facts["iteration"] and tuple(facts["iteration"].values())
     del fields["row"]

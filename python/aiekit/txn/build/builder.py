@@ -1,7 +1,10 @@
 """Building a stream op by op, or from NumPy arrays."""
 
+import re
+import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from threading import get_ident
 from typing import SupportsIndex, TypeAlias
 
 import numpy as np
@@ -10,6 +13,7 @@ from numpy.typing import NDArray
 from aiekit._native import txn as _native
 from aiekit.quoting import excerpt
 from aiekit.txn import ops
+from aiekit.txn.arguments import flag, is_masked
 from aiekit.txn.errors import EncodeError
 from aiekit.txn.header import DeviceInfo, device_info
 from aiekit.txn.stream import Stream
@@ -19,6 +23,8 @@ Data: TypeAlias = bytes | Sequence[int] | Sequence[Sequence[int]] | NDArray[np.i
 _Batch: TypeAlias = tuple[str, list[object], NDArray[np.uint32], bool]
 
 _WORD_MAX = 0xFFFF_FFFF
+_ONLY_HOLDS = re.compile(r"MEMORY(\+|$)| DMA_BD\d| LOCK\d+_VALUE|STREAM_SWITCH_(MAS|SLA)")
+"""Registers on which a write starts nothing, unlike a queue or an event."""
 
 
 class Builder:
@@ -29,11 +35,20 @@ class Builder:
     not fit raises `EncodeError`, and leaves the builder as it was.
 
     Any number may be a one-dimensional array, which appends one op for each of its elements.
+    Threads may share a builder: the ops of one call, or of one interleaved block, stay together.
     """
 
     def __init__(self, device: str | DeviceInfo | None = None) -> None:
         self._native = _native.Builder(DeviceInfo() if device is None else device_info(device))
-        self._round: list[_Batch] | None = None
+        self._rounds: dict[int, list[_Batch]] = {}
+        """The calls so far of each thread that is inside an interleaved block."""
+
+    def __getstate__(self) -> Stream:
+        self._check_not_interleaved("copy")
+        return self.finish()
+
+    def __setstate__(self, stream: Stream) -> None:
+        self._native, self._rounds = _native.Builder.after(stream), {}
 
     @property
     def op_count(self) -> int:
@@ -59,6 +74,7 @@ class Builder:
     def blockwrite(self, addr: Ints, data: Data, col: Ints = 0, row: Ints = 0) -> None:
         """Write consecutive words, given as numbers or as bytes; two dimensions give an op a row.
 
+        Rows for a memory or a BD need an address each, unless other calls are interleaved.
         `col` and `row` repeat the tile in `addr`, or are 0.
         """
         self._add("blockwrite", (addr, col, row), data)
@@ -78,7 +94,11 @@ class Builder:
 
         Fold for an xclbin with `insts.bin`, and never for a full ELF.
         """
-        self._add("address_patch", (addr, arg_idx, arg_plus, 0), fold=bool(fold))
+        self._add(
+            "address_patch",
+            (addr, arg_idx, arg_plus, 0),
+            fold=fold if fold is True else flag("fold", fold),
+        )
 
     def load_pdi(self, id: Ints, size: Ints = 0, addr: Ints = 0) -> None:
         self._add("load_pdi", (id, size, addr))
@@ -108,11 +128,11 @@ class Builder:
         """
         self._check_not_interleaved("interleaved")
         batches: list[_Batch] = []
-        self._round = batches
+        self._rounds[get_ident()] = batches
         try:
             yield
         finally:
-            self._round = None
+            del self._rounds[get_ident()]
         self._extend(batches)
 
     def finish(self) -> Stream:
@@ -123,13 +143,14 @@ class Builder:
     def _add(
         self, name: str, values: tuple[object, ...], data: object = (), fold: bool = False
     ) -> None:
-        if self._round is None and self._native.push(name, values, data, fold):
+        batches = self._rounds.get(get_ident()) if self._rounds else None
+        if batches is None and self._native.push(name, values, data, fold):
             return
         batch = (name, [_column(name, value) for value in values], _rows(data), fold)
-        if self._round is None:
+        if batches is None:
             self._extend([batch])
         else:
-            self._round.append(batch)
+            batches.append(batch)
 
     def _extend(self, batches: list[_Batch]) -> None:
         lengths: set[int] = set()
@@ -139,17 +160,45 @@ class Builder:
                 lengths.add(len(data))
         if len(lengths) > 1:
             raise EncodeError(f"the arrays must be equally long, but have {sorted(lengths)} rows")
-        self._native.extend(batches, lengths.pop() if lengths else 1)
+        rounds = lengths.pop() if lengths else 1
+        # Between the calls of a longer round, a push may use what the one before has written.
+        if rounds > 1 and len(batches) == 1:
+            _check_one_address(batches[0], rounds)
+        self._native.extend(batches, rounds)
 
     def _check_not_interleaved(self, call: str) -> None:
-        if self._round is not None:
+        if self._rounds and get_ident() in self._rounds:
             raise EncodeError(f"{call} cannot be called inside an interleaved block")
 
 
+def _check_one_address(batch: _Batch, rounds: int) -> None:
+    """Many values for one address overwrite each other, where a table was probably meant."""
+    name, (address, *others), data, _ = batch
+    if not isinstance(address, int | np.integer) or not 0 <= address <= _WORD_MAX:
+        return
+    register = _native.register_name("npu2", int(address))
+    if not _ONLY_HOLDS.search(register):
+        return
+    if name == "blockwrite" and len(data) > 1:
+        raise EncodeError(
+            f"each of the {rounds} rows of data would overwrite the one before at {register}; "
+            "give data.ravel() for consecutive words, or an address for each row"
+        )
+    one_mask = name == "maskwrite32" and not isinstance(others[-1], np.ndarray)
+    if one_mask or name in ("write32", "address_patch"):
+        warnings.warn(
+            f"each of these {rounds} {name} ops overwrites the one before at {register}; "
+            "give an address for each, or use blockwrite for consecutive words",
+            stacklevel=5,
+        )
+
+
 def _integers(what: str, values: object) -> NDArray[np.integer]:
+    if is_masked(values):
+        raise EncodeError(f"{what} must have no masked elements; fill them, or leave them out")
     try:
         array = np.asarray(values)
-    except ValueError:
+    except (ValueError, TypeError):
         raise EncodeError(f"{what} must have rows of one length") from None
     if array.size == 0:
         return array.astype(np.uint32)

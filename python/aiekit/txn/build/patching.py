@@ -3,12 +3,15 @@
 import json
 from collections.abc import Iterable
 from numbers import Integral
+from typing import Any
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from aiekit import hw
 from aiekit._native import txn as _native
+from aiekit.quoting import excerpt
+from aiekit.txn.arguments import is_iterable
 from aiekit.txn.errors import EncodeError
 from aiekit.txn.files.saving import Target, save
 from aiekit.txn.reports import wording
@@ -31,11 +34,23 @@ class Patcher:
             raise EncodeError(f"a Patcher takes a Stream, not {type(stream).__name__}")
         self._stream, self._flow = stream, flow
         self._transfers = stream.transfers(flow=flow)
-        self._words = stream.words.copy()
-        self._view = self._words.view()
-        self._view.flags.writeable = False
+        self._take(stream.words)
         self._sites: dict[str, _native.Site] = {}
         self._owners: dict[int, str] = {}
+
+    def _take(self, words: NDArray[np.uint32]) -> None:
+        self._words = words.copy()
+        self._view = self._words.view()
+        self._view.flags.writeable = False
+
+    def __getstate__(self) -> dict[str, Any]:
+        sites = {name: site.fields() for name, site in self._sites.items()}
+        return vars(self) | {"_sites": sites, "_owners": dict(self._owners), "_view": None}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        self._sites = {name: _native.Site(fields) for name, fields in state["_sites"].items()}
+        self._take(self._words)
 
     @property
     def words(self) -> NDArray[np.uint32]:
@@ -53,9 +68,12 @@ class Patcher:
         """The transfers of the original stream that match, in order. There must be one."""
         wanted = {"arg": arg, "col": col, "direction": direction, "channel": channel}
         given = {name: value for name, value in wanted.items() if value is not None}
+        for name, value in given.items():
+            if not isinstance(value, Integral | str):
+                raise EncodeError(f"{name} must be one value, not {excerpt(value)}")
         found = [t for t in self._transfers if all(getattr(t, k) == v for k, v in given.items())]
         if not found:
-            raise EncodeError(f"the stream has no transfer with {given}")
+            raise EncodeError(f"the stream has no transfer with {excerpt(given)}")
         return found
 
     def offset(
@@ -92,10 +110,12 @@ class Patcher:
         """
         address = self._address(hw.Tile(col, row), register)
         writes = _native.Site.values(self._stream, address)
-        where = wording.register(wording.family(self._stream), address)
+        where = _native.register_name(wording.family(self._stream), address)
         if not writes:
             raise EncodeError(f"the stream does not write {where}")
-        if nth not in (range(-len(writes), len(writes)) if len(writes) > 1 else (None, 0, -1)):
+        if not isinstance(nth, Integral | None) or nth not in (
+            range(-len(writes), len(writes)) if len(writes) > 1 else (None, 0, -1)
+        ):
             raise EncodeError(
                 f"the ops that write {where} are {wording.listed([op for op, _ in writes])}; "
                 f"choose one with nth from 0 to {len(writes) - 1}"
@@ -108,7 +128,7 @@ class Patcher:
 
     def stream(self) -> Stream:
         """A copy of the stream as it is now."""
-        return Stream(self._words)
+        return Stream(_native.Stream(self._words.tobytes(), self._stream._assumed()))
 
     def save(self, path: Target, *, hex: bool = False) -> None:
         """Write the bare stream as it is now. Saving over an ELF is refused."""
@@ -116,13 +136,13 @@ class Patcher:
 
     def to_json(self) -> str:
         """The table of sites, for a host in another language. docs/streams.md has the format."""
-        sites = [{"name": name} | json.loads(site.to_json()) for name, site in self._sites.items()]
+        sites = [{"name": name, **site.fields()} for name, site in self._sites.items()]
         return json.dumps(
             {"format": _FORMAT, "bytes": self._words.nbytes, "sites": sites}, indent=2
         )
 
     def _indices(self, selected: Selected) -> list[int]:
-        chosen = list(selected) if isinstance(selected, Iterable) else [selected]
+        chosen: list[Any] = list(selected) if is_iterable(selected) else [selected]
         if not chosen or not all(map(self._is_own, chosen)):
             raise EncodeError("select one or more of this stream's transfers, from transfers()")
         return [each.index for each in chosen]
@@ -148,7 +168,8 @@ class Patcher:
             [register] = offsets
         if not tile.has_address(register):
             raise EncodeError(
-                f"column {tile.col}, row {tile.row}, offset {register:#x} is no address"
+                f"column {excerpt(int(tile.col))}, row {excerpt(int(tile.row))}, "
+                f"offset {register:#x} is no address"
             )
         return tile.address(register)
 
@@ -157,7 +178,7 @@ class Patcher:
             raise EncodeError(f"a site's name must be a str, not {type(name).__name__}")
         if name in self._sites:
             raise EncodeError(f"there is already a site named {name!r}")
-        offsets = [place["byte_offset"] for place in json.loads(site.to_json())["places"]]
+        offsets = [place["byte_offset"] for place in site.fields()["places"]]
         for offset in offsets:
             if offset in self._owners:
                 raise EncodeError(f"{name!r} would set the same word as {self._owners[offset]!r}")

@@ -1,14 +1,19 @@
 """Building a stream from transfers instead of registers."""
 
+import os
 from collections.abc import Iterable
+from copy import copy
 from dataclasses import dataclass, field
 from math import prod
 from numbers import Integral
+from typing import NoReturn, Self
 
 from numpy.typing import DTypeLike
 
 from aiekit import hw
 from aiekit._native import txn as _native
+from aiekit.quoting import excerpt
+from aiekit.txn.arguments import flag, is_iterable
 from aiekit.txn.build.builder import Builder
 from aiekit.txn.errors import EncodeError
 from aiekit.txn.stream import Stream
@@ -22,7 +27,7 @@ class Ticket:
     index: int
     """Counts the builder's transfers."""
     bd: int
-    _scheduler: object = field(repr=False)
+    _issuer: bytes = field(repr=False)
 
 
 class TransferBuilder:
@@ -41,6 +46,22 @@ class TransferBuilder:
     ) -> None:
         self._scheduler = _native.Scheduler(hw.device(device).name, flow, controller_id)
         self._raw = Builder(device)
+        self._name = os.urandom(8)
+        self._tickets: set[Ticket] = set()
+
+    def __copy__(self) -> Self:
+        """A builder that goes its own way from here, and takes the tickets issued so far."""
+        twin = object.__new__(type(self))
+        vars(twin).update(vars(self))
+        twin._scheduler, twin._raw = self._scheduler.copy(), copy(self._raw)
+        twin._name, twin._tickets = os.urandom(8), set(self._tickets)
+        return twin
+
+    def __deepcopy__(self, memo: object) -> Self:
+        return copy(self)
+
+    def __reduce__(self) -> NoReturn:
+        raise EncodeError("a TransferBuilder can be copied but not pickled; pickle its finish()")
 
     @property
     def raw(self) -> Builder:
@@ -113,7 +134,7 @@ class TransferBuilder:
     def wait(self, ticket: Ticket) -> None:
         """Wait until a transfer has finished, which frees its BD and those of all before it on
         its channel. A transfer that is already proved finished needs no op."""
-        if not isinstance(ticket, Ticket) or ticket._scheduler is not self._scheduler:
+        if not isinstance(ticket, Ticket) or ticket not in self._tickets:
             raise EncodeError("wait takes what this builder's fill or drain returned")
         self._raw._check_not_interleaved("wait")
         self._scheduler.wait(self._raw._native, ticket.index)
@@ -137,13 +158,15 @@ class TransferBuilder:
             "elem_bytes": element_bytes(dtype),
             "sizes": sizes,
             "strides": contiguous if strides is None else _integers("strides", strides),
-            "token": None if token is None else bool(token),
+            "token": None if token is None else flag("token", token),
         }
-        return Ticket(*self._scheduler.start(self._raw._native, given), self._scheduler)
+        ticket = Ticket(*self._scheduler.start(self._raw._native, given), self._name)
+        self._tickets.add(ticket)
+        return ticket
 
 
 def _integers(name: str, values: Iterable[int]) -> list[int]:
-    items = list(values) if isinstance(values, Iterable) else None
+    items = list(values) if is_iterable(values) else None
     if items is None or not all(isinstance(item, Integral) for item in items):
-        raise EncodeError(f"{name} must be a list of integers, not {values!r}")
+        raise EncodeError(f"{name} must be a list of integers, not {excerpt(values)}")
     return [int(item) for item in items]

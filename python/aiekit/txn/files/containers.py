@@ -1,4 +1,4 @@
-"""Reading streams and control packets from files: binary, hex text, aiebu ELF and full ELF."""
+"""Reading streams and control packets from files: binary, hex or assembler text, and ELFs."""
 
 import os
 from collections.abc import Sequence
@@ -7,19 +7,20 @@ from io import IOBase, TextIOBase
 from pathlib import Path
 from typing import BinaryIO
 
-from aiekit import hw
+from aiekit import file_kinds, hw
 from aiekit._native import txn as _native
 from aiekit.errors import Error
-from aiekit.files import StrPath
-from aiekit.quoting import printable
+from aiekit.files import StrPath, note_input
+from aiekit.quoting import excerpt, printable
+from aiekit.txn.decoded import DecodedStream
 from aiekit.txn.errors import DecodeError
 from aiekit.txn.files.packets import ControlPackets
-from aiekit.txn.stream import Stream
 from aiekit.txn.transfers import Flow
 
 Source = StrPath | bytes | BinaryIO
 
 _CHUNK_BYTES = 1 << 20
+_READ_HERE = ("an ELF", "a TXN stream", "assembler text")
 
 
 @dataclass(frozen=True)
@@ -36,7 +37,7 @@ class Entry:
     def name(self) -> str:
         return f"{self.sequence} ({self.section})" if self.sequence else self.section or ""
 
-    def content(self) -> Stream | ControlPackets:
+    def content(self) -> DecodedStream | ControlPackets:
         """A damaged section raises here, and leaves the others readable."""
         if isinstance(self._content, Exception):
             assert isinstance(self._content, DecodeError)
@@ -55,13 +56,15 @@ class File:
         """How its streams are run, if the container tells."""
         return "elf" if self.container == "full-elf" else None
 
-    def stream(self, name: str | None) -> Stream:
+    def stream(self, name: str | None) -> DecodedStream:
         stream = self.choose(name, packets=False).content()
-        assert isinstance(stream, Stream)
+        assert isinstance(stream, DecodedStream)
         return stream
 
     def named(self, name: str | None) -> Sequence[Entry]:
         """The entries with this section or sequence name; all of them for None."""
+        if not isinstance(name, str | None):
+            raise Error(f"name must be a str, not {excerpt(name)}")
         found = [each for each in self.entries if name in (None, each.section, each.sequence)]
         if not found:
             held = _names(self.entries) or "one stream, which has no name"
@@ -88,22 +91,14 @@ def read(source: Source, *, device: str | None = None) -> File:
     # Unlike `Path.is_file`, this raises for no name; opening the file then says what is wrong.
     if isinstance(source, str | os.PathLike) and os.path.isfile(source):  # noqa: PTH113
         name, data = printable(os.fspath(source)), Path(source)
+        note_input(source)
     else:
         name, data = read_bytes(source)
     try:
         container, rows = _native.read(data, family)
     except DecodeError as error:
-        raise error.within(name) from None
+        raise _advised(error, data, _READ_HERE).within(name) from None
     return File(name, container, [Entry(name, *row) for row in rows])
-
-
-def load(source: Source, *, name: str | None = None, device: str | None = None) -> Stream:
-    """Read a stream from a path, an open binary file or bytes, in any container.
-
-    `name` chooses among the streams of an ELF, by section or by runtime sequence. `device`, such
-    as `"npu2"`, overrides a header that lies; the bytes stay as they are.
-    """
-    return read(source, device=device).stream(name)
 
 
 def load_packets(source: Source, *, name: str | None = None) -> ControlPackets:
@@ -113,10 +108,13 @@ def load_packets(source: Source, *, name: str | None = None) -> ControlPackets:
     return packets
 
 
-def assemble(text: str | bytes) -> Stream | ControlPackets:
+def assemble(text: str | bytes) -> DecodedStream | ControlPackets:
     """The stream or the packets that `to_text` describes."""
     data = text.encode(errors="replace") if isinstance(text, str) else read_bytes(text)[1]
-    return _wrapped(_native.assemble(data))
+    try:
+        return _wrapped(_native.assemble(data))
+    except DecodeError as error:
+        raise _advised(error, data, ("assembler text",)) from None
 
 
 def read_bytes(source: Source) -> tuple[str, bytes]:
@@ -131,6 +129,7 @@ def read_bytes(source: Source) -> tuple[str, bytes]:
             raise Error(f"{name} is not open for reading")
         return name, _read_within_limit(name, source, 0)
     name = printable(os.fspath(source))
+    note_input(source)
     try:
         with Path(source).open("rb") as file:
             return name, _read_within_limit(name, file, os.fstat(file.fileno()).st_size)
@@ -138,6 +137,19 @@ def read_bytes(source: Source) -> tuple[str, bytes]:
         raise Error(f"cannot read {name}: {error.strerror}") from error
     except ValueError as error:
         raise Error(f"cannot read {name}: {error}") from error
+
+
+def _advised(error: DecodeError, data: bytes | Path, expected: tuple[str, ...]) -> DecodeError:
+    """Where the file is of another of our kinds, that says more than where reading stopped."""
+    if isinstance(data, Path):
+        try:
+            with data.open("rb") as file:
+                data = file.read(_CHUNK_BYTES)
+        except OSError:
+            return error
+    if advice := file_kinds.advice(data, unless=expected):
+        return DecodeError(f"{error}; {advice}", error.offset, error.op, error.line)
+    return error
 
 
 def _read_within_limit(name: str, file: BinaryIO, size: int) -> bytes:
@@ -154,8 +166,10 @@ def _read_within_limit(name: str, file: BinaryIO, size: int) -> bytes:
     raise DecodeError(f"{name}: the file is larger than the limit of {limit >> 30} GiB", limit)
 
 
-def _wrapped(content: _native.Stream | _native.Packets) -> Stream | ControlPackets:
-    return Stream(content) if isinstance(content, _native.Stream) else ControlPackets(content)
+def _wrapped(content: _native.Stream | _native.Packets) -> DecodedStream | ControlPackets:
+    return (
+        DecodedStream(content) if isinstance(content, _native.Stream) else ControlPackets(content)
+    )
 
 
 def _names(entries: Sequence[Entry]) -> str:

@@ -5,9 +5,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+from aiekit import file_kinds
 from aiekit._native.txn import MAX_BYTES
 from aiekit.errors import Error
-from aiekit.files import StrPath
+from aiekit.files import StrPath, path_text
 from aiekit.quoting import printable
 
 SUFFIX = ".locmap.json"
@@ -22,17 +23,19 @@ class Locations:
     @classmethod
     def load(cls, path: StrPath, stream_bytes: int) -> "Locations":
         """A map that does not end where the stream does is left over from another build."""
-        name = printable(path)
+        name, data = printable(path_text("locations", path)), b""
         try:
             if Path(path).stat().st_size > MAX_BYTES:
                 raise Error(f"{name} is larger than the limit of {MAX_BYTES >> 30} GiB")
-            listed = json.loads(Path(path).read_bytes())["operations"]
+            data = Path(path).read_bytes()
+            listed = json.loads(data)["operations"]
             end = max(entry["byte_offset"] + entry["byte_size"] for entry in listed)
             by_offset = {entry["byte_offset"]: entry.get("loc") for entry in listed}
         except OSError as error:
             raise Error(f"cannot read {name}: {error.strerror}") from error
         except (ValueError, LookupError, TypeError, RecursionError) as error:
-            raise Error(f"{name} is no location map ({error!r})") from None
+            why = file_kinds.advice(data, unless=("a location map",)) or repr(error)
+            raise Error(f"{name} is no location map ({why})") from None
         if end != stream_bytes:
             raise Error(f"the map {name} is that of another stream")
         return cls(by_offset)

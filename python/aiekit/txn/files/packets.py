@@ -2,14 +2,15 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sized
 from dataclasses import KW_ONLY, dataclass, fields
-from functools import partial
 from io import StringIO
-from typing import Literal, cast, get_args
+from numbers import Integral
+from typing import Literal, get_args
 
 import numpy as np
 
 from aiekit._native import txn as _native
 from aiekit.quoting import excerpt
+from aiekit.txn.arguments import is_iterable
 from aiekit.txn.errors import EncodeError
 from aiekit.txn.files.saving import Target, save
 
@@ -38,9 +39,9 @@ class ControlPacket:
     """The words read or written. Left at 0, it becomes the length of `data`."""
 
     def __post_init__(self) -> None:
-        if not isinstance(self.data, Sized):
+        if not isinstance(self.data, Sized) or not is_iterable(self.data):
             raise EncodeError(f"data must be a sequence of words, not {excerpt(self.data)}")
-        if not self.beats:
+        if self.beats is None or (isinstance(self.beats, Integral) and not self.beats):
             object.__setattr__(self, "beats", len(self.data))
 
 
@@ -54,7 +55,7 @@ class ControlPackets:
             if not isinstance(framing, str) or framing not in get_args(Framing):
                 choices = ", ".join(get_args(Framing))
                 raise EncodeError(f"framing must be one of {choices}, not {excerpt(framing)}")
-            listed = list(packets) if isinstance(packets, Iterable) else None
+            listed = list(packets) if is_iterable(packets) else None
             if listed is None or not all(isinstance(each, ControlPacket) for each in listed):
                 raise EncodeError("ControlPackets takes a list of ControlPacket objects")
             packets = _native.encode_packets(listed, framing)
@@ -103,8 +104,17 @@ class ControlPackets:
     def __hash__(self) -> int:
         return hash(bytes(self))
 
-    def __reduce__(self) -> tuple[Callable[..., "ControlPackets"], tuple[list[ControlPacket]]]:
-        return partial(ControlPackets, framing=cast("Framing", self.framing)), (list(self),)
+    def __reduce__(self) -> tuple[object, ...]:
+        others = {name: value for name, value in vars(self).items() if name != "_native"}
+        return _restored, (type(self), list(self), self.framing), others
 
     def __repr__(self) -> str:
         return f"<ControlPackets: {len(self)}, {self.framing}>"
+
+
+def _restored(
+    cls: type[ControlPackets], packets: list[ControlPacket], framing: Framing
+) -> ControlPackets:
+    restored = cls.__new__(cls)
+    ControlPackets.__init__(restored, packets, framing=framing)
+    return restored

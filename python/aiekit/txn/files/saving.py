@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from aiekit.errors import Error
 from aiekit.files import StrPath, replacing
+from aiekit.txn.arguments import flag
 
 Target = StrPath | BinaryIO
 
@@ -17,6 +18,7 @@ _WORDS_AT_ONCE = 1 << 16
 
 
 def save(words: NDArray[np.uint32], target: Target, *, hex: bool) -> None:
+    hex = flag("hex", hex)
     if not isinstance(target, str | os.PathLike):
         if isinstance(target, io.TextIOBase) or not hasattr(target, "write"):
             raise Error(f"expected a path or a binary file, not {type(target).__name__}")

@@ -1,19 +1,16 @@
 """The wording of differences in effect. The comparison is in the Rust core."""
 
-import json
+from __future__ import annotations
+
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 from aiekit import hw
 from aiekit._native import txn as _native
+from aiekit.txn.decoded import DecodedStream
 from aiekit.txn.reports import wording
 from aiekit.txn.reports.listing import describe
-from aiekit.txn.reports.wording import Facts
 from aiekit.txn.transfers import Transfer, transfer_from
-
-if TYPE_CHECKING:
-    from aiekit.txn.stream import Stream
 
 _ORDINALS = ("first", "second")
 _TRANSFER_FIELDS = {
@@ -44,26 +41,24 @@ class Difference:
         return self.message
 
 
-def differences(a: "Stream", b: "Stream", limit: int | None) -> list[Difference]:
-    found = map(json.loads, _native.differences(a, b, limit))
-    return [Difference(_message(facts, (a, b)), tuple(facts["ops"])) for facts in found]
+def differences(a: DecodedStream, b: DecodedStream, limit: int | None) -> list[Difference]:
+    found = _native.differences(a, b, limit)
+    return [Difference(_message(facts, (a, b)), facts["ops"]) for facts in found]
 
 
-def _message(facts: Facts, streams: Sequence["Stream"]) -> str:
-    family, sides = wording.family(streams[0]), facts.get("sides", ())
-    where = _where(facts["ops"], streams)
-    match facts["kind"]:
-        case "device":
-            return "device: " + " -> ".join(map(_array, streams))
-        case "transfer":
-            return _transfer(sides)
-        case "register":
-            before = "before " if facts["settled"] else ""
-            register = wording.register(family, facts["address"])
-            return f"{before}{where}: {register} {' -> '.join(map(_written, sides))}"
-        case "bd":
-            tile = wording.tile(facts["tile"])
-            return f"before {where}: {tile} bd {facts['bd']} {_bd(tile.kind, sides)}"
+def _message(facts: _native._Difference, streams: Sequence[DecodedStream]) -> str:
+    family, where = wording.family(streams[0]), _where(facts["ops"], streams)
+    if facts["kind"] == "device":
+        return "device: " + " -> ".join(map(_array, streams))
+    if facts["kind"] == "transfer":
+        return _transfer(facts["sides"])
+    if facts["kind"] == "register":
+        before = "before " if facts["settled"] else ""
+        register = _native.register_name(family, facts["address"])
+        return f"{before}{where}: {register} {' -> '.join(map(_written, facts['sides']))}"
+    if facts["kind"] == "bd":
+        tile = wording.tile(facts["tile"])
+        return f"before {where}: {tile} bd {facts['bd']} {_bd(tile.kind, facts['sides'])}"
     ops = [None if at is None else s.ops[at] for s, at in zip(streams, facts["ops"], strict=True)]
     texts = [op and " ".join(describe(op, family).split()) for op in ops]
     if None in texts:
@@ -72,12 +67,12 @@ def _message(facts: Facts, streams: Sequence["Stream"]) -> str:
     return f"{where}: {texts[0]} -> {texts[1]}{unseen}"
 
 
-def _array(stream: "Stream") -> str:
+def _array(stream: DecodedStream) -> str:
     _, (_, _, generation, _, _, memtile_rows, _) = stream._device()
     return f"{wording.device(stream)} (generation {generation}, {memtile_rows} of mem tiles)"
 
 
-def _where(ops: Sequence[int | None], streams: Sequence["Stream"]) -> str:
+def _where(ops: Sequence[int | None], streams: Sequence[DecodedStream]) -> str:
     given = [(at, len(s.ops)) for at, s in zip(ops, streams, strict=True) if at is not None]
     if all(at == end for at, end in given):
         return "the end"
@@ -95,7 +90,7 @@ def _written(side: Sequence[int] | None) -> str:
     return f"{value:#x}" if mask.bit_count() == 32 else f"{value:#x} under mask {mask:#x}"
 
 
-def _transfer(sides: Sequence[Sequence[Facts] | None]) -> str:
+def _transfer(sides: Sequence[tuple[_native.TransferFacts, _native.BdFacts] | None]) -> str:
     first, second = sides
     if first is None or second is None:
         [(facts, _)] = filter(None, sides)
@@ -126,7 +121,7 @@ def _transfer_changes(a: Transfer, b: Transfer) -> Iterator[str]:
             yield f"{name} {shown(name, old)} -> {shown(name, new)}"
 
 
-def _bd(kind: hw.TileKind, sides: Sequence[Facts | None]) -> str:
+def _bd(kind: hw.TileKind, sides: Sequence[_native.BdFacts | None]) -> str:
     a, b = sides
     if a is None or b is None:
         return f"is written {_only(sides)}"
@@ -140,8 +135,8 @@ def _bd(kind: hw.TileKind, sides: Sequence[Facts | None]) -> str:
     return ", ".join(changes) or "differs in reserved bits"
 
 
-def _field_changes(kind: hw.TileKind, a: Facts, b: Facts) -> Iterator[str]:
-    def shown(side: Facts) -> dict[str, str]:
+def _field_changes(kind: hw.TileKind, a: _native.BdFacts, b: _native.BdFacts) -> Iterator[str]:
+    def shown(side: _native.BdFacts) -> dict[str, str]:
         values = wording.field_values(kind.bd_fields, dict(enumerate(side["words"])))
         return {
             name: wording.field(name, values[name])

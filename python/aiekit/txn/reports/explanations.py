@@ -1,24 +1,23 @@
 """Why a run may have stopped at an op."""
 
-import json
+from __future__ import annotations
+
 import re
 from collections.abc import Iterator, Sequence
 from numbers import Integral
-from typing import TYPE_CHECKING
 
+from aiekit import file_kinds
 from aiekit._native import txn as _native
 from aiekit.errors import Error
-from aiekit.files import StrPath
+from aiekit.files import StrPath, path_text
+from aiekit.quoting import excerpt
 from aiekit.txn import ops
+from aiekit.txn.decoded import DecodedStream
 from aiekit.txn.files.locations import Locations
 from aiekit.txn.reports import wording
 from aiekit.txn.reports.findings import ArgBytes, Finding, findings, report
 from aiekit.txn.reports.listing import describe
-from aiekit.txn.reports.wording import Facts
 from aiekit.txn.transfers import Flow, transfer_from
-
-if TYPE_CHECKING:
-    from aiekit.txn.stream import Stream
 
 NOT_RECORDED = 0xFFFF_FFFF
 
@@ -36,28 +35,30 @@ def logged_op(log: bytes) -> int:
     """The op index in the last report of a driver's log."""
     found = _LOGGED.findall(_native.to_text(log))
     if not found:
-        raise Error("the log has no line like `TXN OP ID: 0x2a`; give the index with --op")
+        advice = file_kinds.advice(log) or "give the index with --op"
+        raise Error(f"the log has no line like `TXN OP ID: 0x2a`; {advice}")
     return int(found[-1], 16 if "x" in found[-1].lower() else 10)
 
 
 def explanation(
-    stream: "Stream",
+    stream: DecodedStream,
     index: int | None,
     flow: Flow | None,
     arg_bytes: ArgBytes,
     location_map: StrPath | None,
 ) -> str:
     count, found = len(stream.ops), findings(stream, flow, arg_bytes)
-    if index is None or index == NOT_RECORDED:
+    if index is None or (isinstance(index, Integral) and index == NOT_RECORDED):
         lines = ["The firmware recorded no op (0xffffffff), so any wait may be the one that hung."]
         lines += _all_waits(stream, flow)
         return "\n".join([*lines, *_verdict(found, found)])
     if not isinstance(index, Integral) or not 0 <= index <= count:
         raise Error(
-            f"there is no op {index!r} in a stream of {wording.counted(count, 'op')}; "
+            f"there is no op {excerpt(index)} in a stream of {wording.counted(count, 'op')}; "
             "is this the stream that ran?"
         )
     lines = []
+    location_map = None if location_map is None else path_text("locations", location_map)
     try:
         locations = Locations.load(location_map, stream.words.nbytes) if location_map else None
     except Error as error:
@@ -65,7 +66,7 @@ def explanation(
         locations = None
 
     near = range(max(index - 1, 0), min(index + 2, count))
-    moments = {at: json.loads(_native.moment(stream, at, flow)) for at in {*near, index}}
+    moments = {at: _native.moment(stream, at, flow) for at in {*near, index}}
     lines.append("The firmware's index may be off by one, so the neighbours are shown too.")
     for op in stream.ops[near.start : near.stop]:
         mark = ">" if op.index == index else " "
@@ -80,7 +81,7 @@ def explanation(
     return "\n".join([*lines, *_verdict(found, _related(found, near, list(moments.values())))])
 
 
-def _awaited(op: ops.Op, moment: Facts) -> Iterator[str]:
+def _awaited(op: ops.Op, moment: _native.MomentFacts) -> Iterator[str]:
     if moment["starved"]:
         yield "waits for a token that no earlier push asks for, so it never ends"
     elif moment["awaited"]["count"]:
@@ -96,10 +97,10 @@ def _awaited(op: ops.Op, moment: Facts) -> Iterator[str]:
         yield "does not wait"
 
 
-def _tasks(tasks: Facts, moment: Facts) -> Iterator[str]:
+def _tasks(tasks: _native.TasksFacts, moment: _native.MomentFacts) -> Iterator[str]:
     for task in tasks["oldest"]:
-        same = ("op", "col", "row", "direction", "channel")
-        own = [t for t in moment["transfers"] if all(t[key] == task[key] for key in same)]
+        push = task["op"], wording.channel(task)
+        own = [t for t in moment["transfers"] if (t["op"], wording.channel(t)) == push]
         for facts in own:
             yield f"  transfer {facts['index']} (op {task['op']}): {transfer_from(facts)}"
         if not own:
@@ -108,7 +109,7 @@ def _tasks(tasks: Facts, moment: Facts) -> Iterator[str]:
         yield f"  and {wording.counted(more, 'later task')} on that channel"
 
 
-def _pending(moment: Facts, when: str) -> Iterator[str]:
+def _pending(moment: _native.MomentFacts, when: str) -> Iterator[str]:
     # The host's transfers say most about a hang.
     channels = sorted(moment["pending"], key=lambda tasks: tasks["oldest"][0]["row"] > 0)
     yield f"Pending at {when} (pushed, and not proved finished):{'' if channels else ' nothing'}"
@@ -118,16 +119,18 @@ def _pending(moment: Facts, when: str) -> Iterator[str]:
         yield f"  and tasks on {wording.counted(len(more), 'more channel')}"
 
 
-def _all_waits(stream: "Stream", flow: Flow | None) -> Iterator[str]:
-    counts = json.loads(_native.summarize(stream, flow))["op_counts"]
+def _all_waits(stream: DecodedStream, flow: Flow | None) -> Iterator[str]:
+    counts = _native.summarize(stream, flow)["op_counts"]
     waits = [
         f"{count} {name}" for name, count in counts.items() if "sync" in name or "poll" in name
     ]
     yield f"The stream's waits: {', '.join(waits) or 'none'}."
-    yield from _pending(json.loads(_native.moment(stream, len(stream.ops), flow)), "the end")
+    yield from _pending(_native.moment(stream, len(stream.ops), flow), "the end")
 
 
-def _related(found: Sequence[Finding], near: range, moments: Sequence[Facts]) -> list[Finding]:
+def _related(
+    found: Sequence[Finding], near: range, moments: Sequence[_native.MomentFacts]
+) -> list[Finding]:
     """Errors and warnings up to here, and notes on these ops or on a channel that is busy."""
     lists = [tasks for moment in moments for tasks in (*moment["pending"], moment["awaited"])]
     channels = {wording.channel(task) for tasks in lists for task in tasks["oldest"]}

@@ -3,25 +3,23 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import fields
 from functools import lru_cache
-from typing import TYPE_CHECKING
 
 from aiekit import hw
+from aiekit._native import txn as _native
 from aiekit.hw.packets import PACKET_OPERATIONS
 from aiekit.hw.registers import lock_request
 from aiekit.hw.tiles import STATUS_FIELDS
 from aiekit.txn import ops
+from aiekit.txn.decoded import DecodedStream
 from aiekit.txn.files.packets import ControlPackets
 from aiekit.txn.reports import wording
 from aiekit.txn.transfers import Flow, transfers
-
-if TYPE_CHECKING:
-    from aiekit.txn.stream import Stream
 
 _WORDS_SHOWN = 8
 _INDENT = " " * 8
 
 
-def stream_lines(stream: "Stream", flow: Flow | None) -> Iterator[str]:
+def stream_lines(stream: DecodedStream, flow: Flow | None) -> Iterator[str]:
     """Each op, with the BDs that it writes and the transfers that it starts beneath it."""
     family, coming = wording.family(stream), transfers(stream, flow)
     transfer = next(coming, None)
@@ -67,12 +65,12 @@ def _operands(op: ops.Op, family: str) -> str:
             return f"{register} += function {op.function} of entry {op.entry} and {op.argument}"
         case ops.Sync():
             span = "" if op.ncol == op.nrow == 1 else f" over {op.ncol} x {op.nrow} tiles"
-            return wording.sync_channel(hw.Tile(op.col, op.row), op.direction, op.channel) + span
+            return _native.sync_channel(op.col, op.row, op.direction, op.channel) + span
     values = {field.name: getattr(op, field.name) for field in fields(op) if not field.kw_only}
     return " ".join(f"{k}={_words(v) if k == 'data' else v}" for k, v in values.items())
 
 
-_register = lru_cache(maxsize=4096)(wording.register)
+_register = lru_cache(maxsize=4096)(_native.register_name)
 
 
 def _words(words: Sequence[int]) -> str:

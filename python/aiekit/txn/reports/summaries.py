@@ -1,17 +1,16 @@
 """A stream in figures, as JSON and as lines for people."""
 
-import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from aiekit._native import txn as _native
+from aiekit.txn.decoded import DecodedStream
 from aiekit.txn.files.packets import ControlPackets
 from aiekit.txn.reports import wording
-from aiekit.txn.stream import Stream
 from aiekit.txn.transfers import Flow
 
 
-def heading(content: Stream | ControlPackets) -> str:
+def heading(content: DecodedStream | ControlPackets) -> str:
     if isinstance(content, ControlPackets):
         count = wording.counted(len(content), "control packet")
         return f"{count}, {content.framing}, {len(bytes(content))} bytes"
@@ -20,7 +19,7 @@ def heading(content: Stream | ControlPackets) -> str:
     return f"TXN {header.major}.{header.minor} for {wording.device(content)}: {size}"
 
 
-def summary(content: Stream | ControlPackets, flow: Flow | None) -> dict[str, Any]:
+def summary(content: DecodedStream | ControlPackets, flow: Flow | None) -> dict[str, Any]:
     if isinstance(content, ControlPackets):
         return {
             "kind": "control-packets",
@@ -29,7 +28,6 @@ def summary(content: Stream | ControlPackets, flow: Flow | None) -> dict[str, An
             "bytes": len(bytes(content)),
         }
     family, (major, minor, generation, rows, cols, memtile_rows, _) = content._device()
-    figures: dict[str, Any] = json.loads(_native.summarize(content, flow))
     return {
         "kind": "txn",
         "version": f"{major}.{minor}",
@@ -40,10 +38,11 @@ def summary(content: Stream | ControlPackets, flow: Flow | None) -> dict[str, An
         "memtile_rows": memtile_rows,
         "ops": len(content.ops),
         "bytes": content.words.nbytes,
-    } | figures
+        **_native.summarize(content, flow),
+    }
 
 
-def summary_lines(figures: wording.Facts) -> Iterator[str]:
+def summary_lines(figures: Mapping[str, Any]) -> Iterator[str]:
     """What `summary` has beyond the heading."""
     if counts := figures.get("op_counts"):
         yield "ops: " + ", ".join(f"{count} {name}" for name, count in counts.items())

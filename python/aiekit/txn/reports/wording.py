@@ -1,20 +1,13 @@
 """Words for the things that listings, findings and explanations all mention."""
 
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any
 
 from aiekit import hw
+from aiekit._native import txn as _native
 from aiekit.hw.registers import signed_lock_value
-from aiekit.hw.tiles import DIRECTIONS
-
-if TYPE_CHECKING:
-    from aiekit.txn.stream import Stream
-
-Facts = Mapping[str, Any]
-"""A JSON object from the extension."""
+from aiekit.txn.decoded import DecodedStream
 
 _LISTED = 6
-_LAST_ADDRESS = 0xFFFF_FFFF
 
 
 def counted(count: int, noun: str) -> str:
@@ -25,40 +18,22 @@ def listed(items: Sequence[object]) -> str:
     return ", ".join(map(str, items[:_LISTED])) + (", ..." if len(items) > _LISTED else "")
 
 
-def family(stream: "Stream") -> str:
+def family(stream: DecodedStream) -> str:
     """The family whose register names apply. The two differ in few."""
     return stream._device()[0] or "npu2"
 
 
-def device(stream: "Stream") -> str:
+def device(stream: DecodedStream) -> str:
     name, (_, _, generation, rows, cols, _, _) = stream._device()
     return f"{name or f'generation {generation}'}, {counted(cols, 'column')}, {rows} rows"
 
 
-def tile(facts: Facts) -> hw.Tile:
+def tile(facts: "_native.TileFacts") -> hw.Tile:
     return hw.Tile(facts["col"], facts["row"])
 
 
-def channel(facts: Facts) -> str:
+def channel(facts: "_native.ChannelFacts") -> str:
     return f"{tile(facts)} {facts['direction']}{facts['channel']}"
-
-
-def sync_channel(on: hw.Tile, direction: int, index: int) -> str:
-    """A sync can name a direction that does not exist."""
-    if direction < len(DIRECTIONS):
-        return f"{on} {DIRECTIONS[direction]}{index}"
-    return f"{on} direction {direction} channel {index}"
-
-
-def register(family: str, address: int) -> str:
-    """Such as `shim(2,0) DMA_BD3_1` or `core(0,2) DATAMEMORY+0x400`."""
-    if address > _LAST_ADDRESS:
-        return f"{address:#x}"
-    on, offset = hw.Tile.split(address)
-    found = hw.register_at(family, address)
-    if found is None:
-        return f"{on} {offset:#x}"
-    return f"{on} {found.name}" + (f"+{offset - found.offset:#x}" if offset > found.offset else "")
 
 
 def field_values(fields: Mapping[str, hw.Field], words: Mapping[int, int]) -> dict[str, int]:

@@ -1,4 +1,7 @@
 //! The raw builder. Ops arrive as the name of their schema and their fields in its order.
+//!
+//! Converting an argument can run Python code, and with it another thread. So a builder is borrowed
+//! only once all are converted, which makes each call atomic.
 
 use std::sync::Arc;
 
@@ -40,9 +43,18 @@ impl Builder {
         Ok(Self { building: txn::Builder::new(device_info(info)?), finished: None })
     }
 
+    /// Goes on after the ops of `stream`.
+    #[staticmethod]
+    fn after(stream: &Stream) -> Self {
+        Self {
+            building: txn::Builder::new(stream.core.info()),
+            finished: Some(stream.core.clone()),
+        }
+    }
+
     /// Appends one op, or returns false unless its fields and its list of data are plain `int`s.
     fn push(
-        &mut self,
+        this: &Bound<'_, Self>,
         name: &str,
         fields: &Bound<'_, PyTuple>,
         data: &Bound<'_, PyAny>,
@@ -59,7 +71,7 @@ impl Builder {
         if !numbers.all(|number| number.is_instance_of::<PyInt>()) {
             return Ok(false);
         }
-        let (schema, version) = (schema(name)?, self.building.info().version);
+        let (schema, version) = (schema(name)?, this.borrow().building.info().version);
         let mut values = values(schema, fields, |field| argument_max(schema, field, version))?;
         if fold {
             values[2] = txn::folded(values[1], values[2], Flow::Xclbin).map_err(refused)?;
@@ -69,19 +81,19 @@ impl Builder {
             words.push(word("data", &number)?);
         }
         let op = schema.op(&values, &words, version).map_err(refused)?;
-        self.resume().push(op).map_err(refused)?;
+        this.borrow_mut().resume().push(op).map_err(refused)?;
         Ok(true)
     }
 
     /// Appends a decoded op, whose fields may use all of their width on the wire.
     fn push_padded(
-        &mut self,
+        this: &Bound<'_, Self>,
         name: &str,
         fields: &Bound<'_, PyTuple>,
         size: Option<&Bound<'_, PyAny>>,
         bits: Vec<(Bound<'_, PyAny>, Bound<'_, PyAny>)>,
     ) -> PyResult<()> {
-        let (schema, version) = (schema(name)?, self.building.info().version);
+        let (schema, version) = (schema(name)?, this.borrow().building.info().version);
         let values = values(schema, fields, |field| field.max(version))?;
         let data = match fields.get_item(schema.fields.len()) {
             Ok(data) => words("data", &data)?,
@@ -93,12 +105,12 @@ impl Builder {
             bits: bits.collect::<PyResult<_>>()?,
         };
         let op = schema.op(&values, &data, version).map_err(refused)?;
-        self.resume().push_padded(op, &padding).map_err(refused)
+        this.borrow_mut().resume().push_padded(op, &padding).map_err(refused)
     }
 
     /// Appends `rounds` rounds of one op from each batch. Arrays must have that length.
-    fn extend(&mut self, rows: Vec<BatchRow<'_>>, rounds: usize) -> PyResult<()> {
-        let version = self.building.info().version;
+    fn extend(this: &Bound<'_, Self>, rows: Vec<BatchRow<'_>>, rounds: usize) -> PyResult<()> {
+        let version = this.borrow().building.info().version;
         let mut batches = Vec::new();
         let mut folds = Vec::new();
         for (name, numbers, data, fold) in &rows {
@@ -116,7 +128,7 @@ impl Builder {
         for (batch, column) in &folds {
             batches[*batch].columns[2] = Column::Wide(column);
         }
-        self.resume().extend(&batches, rounds).map_err(refused)
+        this.borrow_mut().resume().extend(&batches, rounds).map_err(refused)
     }
 
     fn op_count(&self) -> usize {

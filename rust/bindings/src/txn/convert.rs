@@ -26,12 +26,16 @@ pub fn unreadable(error: error::TextError) -> PyErr {
 pub fn integer(field: &'static str, value: &Bound<'_, PyAny>, max: u64) -> PyResult<u64> {
     match value.extract::<u64>() {
         Ok(number) => error::in_range(field, number, 0, max).map_err(refused),
-        Err(_) => {
-            // Python refuses to print an integer of thousands of digits.
-            let shown = value.repr().map_or("huge".into(), |text| text.to_string());
-            Err(refused(format!("{field} is {shown:.60}, outside its range of 0 to {max}")))
-        }
+        Err(_) => Err(refused(format!(
+            "{field} is {:.60}, outside its range of 0 to {max}",
+            shown(value)
+        ))),
     }
+}
+
+/// Python refuses to print an integer of thousands of digits.
+fn shown(value: &Bound<'_, PyAny>) -> String {
+    value.repr().map_or("huge".into(), |text| text.to_string())
 }
 
 pub fn byte(field: &'static str, value: &Bound<'_, PyAny>) -> PyResult<u8> {
@@ -78,7 +82,7 @@ pub fn flow(name: &Bound<'_, PyAny>) -> PyResult<Flow> {
     match name.extract() {
         Ok("xclbin") => Ok(Flow::Xclbin),
         Ok("elf") => Ok(Flow::Elf),
-        _ => Err(refused(format!("flow is {name:?}, but must be 'xclbin' or 'elf'"))),
+        _ => Err(refused(format!("flow is {:.60}, but must be 'xclbin' or 'elf'", shown(name)))),
     }
 }
 

@@ -13,7 +13,7 @@ mod views;
 use std::collections::HashMap;
 
 use aiekit_core::txn::fields::{SCHEMAS, Schema};
-use aiekit_core::txn::{MAX_BYTES, op};
+use aiekit_core::txn::{MAX_BYTES, lint, op};
 use pyo3::prelude::*;
 
 pub fn fill(module: &Bound<'_, PyModule>) -> PyResult<()> {
@@ -21,6 +21,8 @@ pub fn fill(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add("OPCODES", op::opcode::ALL.to_vec())?;
     module.add("FIELDS", field_names())?;
     module.add("DEFAULT_INFO", convert::info_row(op::DeviceInfo::default()))?;
+    let rules = lint::RULES.iter().map(|rule| (rule.code, (rule.cause, rule.fix)));
+    module.add("RULES", rules.collect::<HashMap<_, _>>())?;
     module.add_class::<builder::Builder>()?;
     module.add_class::<packets::Packets>()?;
     module.add_class::<pool::BdPool>()?;
@@ -33,6 +35,8 @@ pub fn fill(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(views::findings, module)?)?;
     module.add_function(wrap_pyfunction!(views::differences, module)?)?;
     module.add_function(wrap_pyfunction!(views::moment, module)?)?;
+    module.add_function(wrap_pyfunction!(views::register_name, module)?)?;
+    module.add_function(wrap_pyfunction!(views::sync_channel, module)?)?;
     module.add_function(wrap_pyfunction!(packets::encode_packets, module)?)?;
     module.add_function(wrap_pyfunction!(read::to_text, module)?)?;
     module.add_function(wrap_pyfunction!(read::read, module)?)?;

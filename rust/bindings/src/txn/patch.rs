@@ -1,19 +1,25 @@
 //! Patch sites, which write into a NumPy copy of a stream's words.
 
 use aiekit_core::txn::patch::{self, PatchError, Selection};
-use numpy::PyReadwriteArray1;
+use numpy::{PyArray1, PyArrayMethods};
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
+use pythonize::{depythonize, pythonize};
 
 use super::convert::{integer, refused, word};
 use super::stream::Stream;
-use super::views::{json, optional_flow};
+use super::views::optional_flow;
 
 #[pyclass(frozen, module = "aiekit._native.txn")]
 pub struct Site(patch::Site);
 
 #[pymethods]
 impl Site {
+    #[new]
+    fn new(fields: &Bound<'_, PyAny>) -> PyResult<Self> {
+        depythonize(fields).map(Self).map_err(refused)
+    }
+
     #[staticmethod]
     fn offset(
         stream: &Stream,
@@ -39,8 +45,8 @@ impl Site {
         Ok(sites.into_iter().map(|(op, site)| (op, Self(site))).collect())
     }
 
-    fn to_json(&self) -> String {
-        json(&self.0)
+    fn fields<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
+        Ok(pythonize(py, &self.0)?)
     }
 }
 
@@ -59,7 +65,7 @@ fn selection(
 /// Sets every site that `values` names, or none of them.
 #[pyfunction]
 pub fn bind(
-    mut words: PyReadwriteArray1<'_, u32>,
+    words: &Bound<'_, PyArray1<u32>>,
     sites: &Bound<'_, PyDict>,
     values: &Bound<'_, PyDict>,
 ) -> PyResult<()> {
@@ -77,6 +83,8 @@ pub fn bind(
         let number = site.get().0.check(number).map_err(wrong)?;
         checked.push((site, number));
     }
+    // Borrowed only now, since converting a value can let another thread run.
+    let mut words = words.try_readwrite().map_err(refused)?;
     let words = words.as_slice_mut()?;
     checked.iter().try_for_each(|(site, value)| site.get().0.set(words, *value)).map_err(refused)
 }

@@ -2,7 +2,9 @@
 
 use aiekit_core::hw::dma::MAX_BDS;
 use aiekit_core::txn;
+use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
+use pythonize::{depythonize, pythonize};
 
 use super::convert::{byte, integer, refused, word};
 
@@ -31,14 +33,15 @@ impl BdPool {
     }
 
     /// Take back an id. One that the pool has not handed out raises `EncodeError`.
-    fn push(&mut self, id: &Bound<'_, PyAny>) -> PyResult<()> {
-        self.0.push(byte("id", id)?).map_err(refused)
+    fn push(this: &Bound<'_, Self>, id: &Bound<'_, PyAny>) -> PyResult<()> {
+        let id = byte("id", id)?;
+        this.borrow_mut().0.push(id).map_err(refused)
     }
 
     /// Withhold an id for good, if it is free: a static BD owns it.
-    fn reserve(&mut self, id: &Bound<'_, PyAny>) -> PyResult<()> {
+    fn reserve(this: &Bound<'_, Self>, id: &Bound<'_, PyAny>) -> PyResult<()> {
         if let Ok(id) = u8::try_from(word("id", id)?) {
-            self.0.reserve(id);
+            this.borrow_mut().0.reserve(id);
         }
         Ok(())
     }
@@ -47,6 +50,16 @@ impl BdPool {
     #[getter]
     fn free(&self) -> Vec<u32> {
         self.0.free().iter().map(|&id| id.into()).collect()
+    }
+
+    fn __reduce__(this: &Bound<'_, Self>) -> PyResult<Py<PyAny>> {
+        let pool = this.borrow().0.clone();
+        (this.get_type(), (0,), pythonize(this.py(), &pool)?).into_py_any(this.py())
+    }
+
+    fn __setstate__(&mut self, state: &Bound<'_, PyAny>) -> PyResult<()> {
+        self.0 = depythonize(state).map_err(refused)?;
+        Ok(())
     }
 
     fn __repr__(&self) -> String {

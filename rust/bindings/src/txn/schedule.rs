@@ -41,11 +41,20 @@ impl Scheduler {
         Ok(Self { core: core.map_err(refused)?, tickets: Vec::new() })
     }
 
-    fn reserve(&mut self, col: &Bound<'_, PyAny>, bd: &Bound<'_, PyAny>) -> PyResult<()> {
-        self.core.reserve(byte("col", col)?, byte("bd", bd)?).map_err(refused)
+    fn reserve(
+        this: &Bound<'_, Self>,
+        col: &Bound<'_, PyAny>,
+        bd: &Bound<'_, PyAny>,
+    ) -> PyResult<()> {
+        let (col, bd) = (byte("col", col)?, byte("bd", bd)?);
+        this.borrow_mut().core.reserve(col, bd).map_err(refused)
     }
 
-    fn start(&mut self, builder: &mut Builder, given: Arguments<'_>) -> PyResult<(usize, u8)> {
+    fn start(
+        this: &Bound<'_, Self>,
+        builder: &Bound<'_, Builder>,
+        given: Arguments<'_>,
+    ) -> PyResult<(usize, u8)> {
         let numbers = |name, values: &[Bound<'_, PyAny>]| -> PyResult<Vec<u64>> {
             values.iter().map(|value| integer(name, value, u64::MAX)).collect()
         };
@@ -61,9 +70,14 @@ impl Scheduler {
             bd: given.bd.map(|bd| byte("bd", &bd)).transpose()?,
             token: given.token,
         };
-        let ticket = self.core.start(builder.resume(), request).map_err(refused)?;
-        self.tickets.push(ticket);
+        let mut this = this.borrow_mut();
+        let ticket = this.core.start(builder.borrow_mut().resume(), request).map_err(refused)?;
+        this.tickets.push(ticket);
         Ok((ticket.index, ticket.bd))
+    }
+
+    fn copy(&self) -> Self {
+        Self { core: self.core.clone(), tickets: self.tickets.clone() }
     }
 
     fn wait(&mut self, builder: &mut Builder, index: usize) -> PyResult<()> {

@@ -7,7 +7,7 @@ use aiekit_core::txn::{self, text};
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyTuple};
 
-use super::convert::{InfoRow, info_row, undecodable, write_to};
+use super::convert::{self, InfoRow, info_row, undecodable, write_to};
 
 /// The offset of one op in this many is kept, to find an op by its index.
 const LANDMARK_OPS: usize = 64;
@@ -30,12 +30,23 @@ type OpRow<'py> = (&'static str, Vec<Bound<'py, PyAny>>, u32, usize, Option<u32>
 #[pymethods]
 impl Stream {
     #[new]
-    fn new(py: Python<'_>, source: &Bound<'_, PyAny>) -> PyResult<Self> {
-        if let Ok(other) = source.cast::<Self>() {
-            return Ok(other.get().core.clone().into());
+    #[pyo3(signature = (source, device=None))]
+    fn new(py: Python<'_>, source: &Bound<'_, PyAny>, device: Option<&str>) -> PyResult<Self> {
+        let mut core = match source.cast::<Self>() {
+            Ok(other) => other.get().core.clone(),
+            Err(_) => {
+                let bytes = source.cast::<PyBytes>()?.as_bytes();
+                Arc::new(py.detach(|| txn::Stream::decode(bytes)).map_err(undecodable)?)
+            }
+        };
+        if let Some(device) = device {
+            Arc::make_mut(&mut core).assume(convert::device(device)?);
         }
-        let bytes = source.cast::<PyBytes>()?.as_bytes();
-        Ok(Arc::new(py.detach(|| txn::Stream::decode(bytes)).map_err(undecodable)?).into())
+        Ok(core.into())
+    }
+
+    fn _assumed(&self) -> Option<String> {
+        self.core.assumed().map(|device| device.to_string())
     }
 
     fn _header(&self) -> InfoRow {

@@ -7,3 +7,4 @@ pub mod pending;
 pub mod replay;
 pub mod summary;
 pub mod transfer;
+pub mod wording;

@@ -3,7 +3,7 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use thiserror::Error;
 
 use crate::hw::device::{Tile, TileKind};
@@ -42,7 +42,7 @@ pub enum PatchError {
 
 /// Bits of one word that follow a site's value:
 /// `word = word & !mask | ((value * scale + bias) / divisor << shift) & mask`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Place {
     pub byte_offset: usize,
     pub mask: u32,
@@ -63,7 +63,7 @@ impl Place {
 }
 
 /// One number that a host may set, and where it goes.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Site {
     pub min: u64,
     pub max: u64,

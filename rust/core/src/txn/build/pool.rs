@@ -6,7 +6,7 @@ use crate::txn::error::{EncodeError, in_range};
 
 /// A stack of ids, as in the reference encoder: a fresh pool hands out the lowest first, and the
 /// id pushed last comes next. Unlike the reference, it takes back only what it handed out.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub struct BdPool {
     lo: u8,
     hi: u8,

@@ -11,7 +11,7 @@ use super::elf::{self, ElfError};
 use super::op::Version;
 use super::packet::Packets;
 use crate::txn::error::{DecodeError, Fault, TextError};
-use crate::txn::{HEADER_WORDS, MAX_BYTES, hex};
+use crate::txn::{HEADER_WORDS, MAX_BYTES, hex, text};
 
 #[derive(Debug, Error)]
 #[non_exhaustive]
@@ -30,6 +30,8 @@ pub enum ReadError {
 pub enum Container {
     Binary,
     Hex,
+    /// The assembler's text.
+    Text,
     Elf,
     FullElf,
 }
@@ -39,6 +41,7 @@ impl Container {
         match self {
             Self::Binary => "bin",
             Self::Hex => "hex",
+            Self::Text => "text",
             Self::Elf => "elf",
             Self::FullElf => "full-elf",
         }
@@ -97,9 +100,14 @@ pub fn read(file: &[u8]) -> Result<(Container, Vec<Entry>), ReadError> {
         return Ok((container, elf.sections.into_iter().map(from_section).collect()));
     }
     let (container, content) = if is_text(file) {
-        let words = hex::parse(&hex::to_text(file))?;
-        let size = 4 * words.len();
-        (Container::Hex, either(words, size)?)
+        let decoded = hex::to_text(file);
+        if text::names_its_format(&decoded) {
+            (Container::Text, text::parse(file)?)
+        } else {
+            let words = hex::parse(&decoded)?;
+            let size = 4 * words.len();
+            (Container::Hex, either(words, size)?)
+        }
     } else {
         let file = without_prefix(file);
         (Container::Binary, either(to_words(file), file.len())?)

@@ -61,6 +61,14 @@ impl Stream {
         self.device = DeviceInfo { version: self.info.version, ..device.into() };
     }
 
+    /// The device that was assumed, if it is not the header's.
+    pub fn assumed(&self) -> Option<Device> {
+        let version = self.info.version;
+        let differs = self.device != self.info;
+        Device::all()
+            .find(|&device| differs && self.device == DeviceInfo { version, ..device.into() })
+    }
+
     pub fn op_count(&self) -> usize {
         self.words[COUNT_WORD] as usize
     }

@@ -91,6 +91,12 @@ fn format_data(data: &[u32], out: &mut impl Write) -> fmt::Result {
     Ok(())
 }
 
+/// Whether the text claims to be of this format, in any version.
+pub(super) fn names_its_format(text: &str) -> bool {
+    let first_word = hex::lines(text).next().and_then(|(_, line)| line.split_whitespace().next());
+    first_word.zip(FIRST_LINE.split(' ').next()).is_some_and(|(a, b)| a.eq_ignore_ascii_case(b))
+}
+
 /// Assembles text. `#` starts a comment, and numbers are decimal or start with `0x`.
 pub fn parse(file: &[u8]) -> Result<Content, TextError> {
     let text = hex::to_text(file);

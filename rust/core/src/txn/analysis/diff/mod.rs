@@ -8,10 +8,10 @@ mod align;
 mod steps;
 
 use std::collections::HashMap;
-use std::hash::{BuildHasher, Hash, Hasher};
+use std::hash::{Hash, Hasher};
 
-use foldhash::quality::FixedState;
 use itertools::{EitherOrBoth, Itertools};
+use rustc_hash::FxHasher;
 use serde::Serialize;
 
 use crate::hw::device::{Tile, TileKind};
@@ -96,7 +96,7 @@ pub fn diff(a: &Stream, b: &Stream, limit: usize) -> Vec<Difference> {
 }
 
 fn print(step: &Step) -> Print {
-    let mut hasher = FixedState::default().build_hasher();
+    let mut hasher = FxHasher::default();
     match step.action {
         Action::Push { channel, .. } => (0, channel).hash(&mut hasher),
         Action::Write { address, .. } => (1, address).hash(&mut hasher),

@@ -1,9 +1,13 @@
-//! Findings as data, and their grouping. `docs/lint.md` describes each rule.
+//! Findings as data: how grave each is, and their grouping.
+
+use std::fmt;
 
 use serde::Serialize;
 
-use crate::hw::device::Tile;
-use crate::hw::dma::Channel;
+use super::rules::Rule;
+use crate::hw::device::{Family, Tile};
+use crate::txn::DeviceInfo;
+use crate::txn::analysis::wording::{counted, listed};
 
 /// Past this many subjects of one rule, the rest share one finding.
 const MAX_SUBJECTS: usize = 8;
@@ -19,127 +23,14 @@ pub enum Severity {
     Note,
 }
 
-/// A rule that an op breaks, with the values involved. The name of the variant, in kebab case, is
-/// the rule's stable code.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-#[serde(tag = "code", rename_all = "kebab-case")]
-#[non_exhaustive]
-pub enum Rule {
-    UnalignedAddress {
-        address: u64,
-    },
-    OutsideArray {
-        col: u64,
-        row: u8,
-        cols: u8,
-        rows: u8,
-    },
-    ImpossiblePoll {
-        address: u64,
-        val: u32,
-        mask: u32,
-    },
-    InvalidBd {
-        channel: Channel,
-        bd: u8,
-        certain: bool,
-    },
-    BdOutOfReach {
-        channel: Channel,
-        bd: u8,
-        after: Option<u8>,
-        first: u32,
-        last: u32,
-        certain: bool,
-    },
-    SyncWithoutToken {
-        tile: Tile,
-        direction: u8,
-        index: u8,
-    },
-    PreemptLevel {
-        level: u8,
-    },
-    StateEntry {
-        entry: u8,
-        entries: u32,
-    },
-    BadScratchpad {
-        usage: u8,
-        size: u32,
-        earlier_op: Option<u32>,
-    },
-    EmptyPmLoad,
-    WrongFold {
-        arg: u64,
-        arg_plus: u64,
-        folded: bool,
-    },
-    BeyondArgument {
-        arg: u64,
-        end: u64,
-        arg_bytes: u64,
-        channel: Channel,
-        bd: u8,
-    },
-    StraddlingUpdate,
-    UnknownRegister {
-        address: u32,
-    },
-    ReservedQueueBits {
-        channel: Channel,
-        bits: u32,
-    },
-    UnsupportedBurst {
-        tile: Tile,
-        bd: u8,
-    },
-    UnpatchedBd {
-        channel: Channel,
-        bd: u8,
-    },
-    EmptyBd {
-        channel: Channel,
-        bd: u8,
-    },
-    MisplacedPatch {
-        address: u64,
-    },
-    UnalignedPatch {
-        arg: u64,
-        arg_plus: u64,
-    },
-    ArgumentIndex {
-        arg: u64,
-    },
-    ValueOutsideMask {
-        address: u64,
-        val: u32,
-        mask: u32,
-    },
-    RepeatedPdi {
-        id: u16,
-        earlier_op: u32,
-    },
-    RepeatedPdiAcrossDispatches {
-        id: u16,
-        last_op: u32,
-        is_reset: bool,
-    },
-    PatchWithoutBlockwrite {
-        tile: Tile,
-        bd: u8,
-        for_elf: bool,
-    },
-    QueueOverflow {
-        channel: Channel,
-        ahead: usize,
-    },
-    BdRewritten {
-        channel: Channel,
-        bd: u8,
-        push_op: u32,
-    },
+impl Severity {
+    pub const fn name(self) -> &'static str {
+        match self {
+            Self::Error => "error",
+            Self::Warning => "warning",
+            Self::Note => "note",
+        }
+    }
 }
 
 impl Rule {
@@ -213,25 +104,59 @@ pub struct Finding {
     pub ops: Vec<u32>,
     /// Whether the group also holds other subjects than that of `rule`.
     pub mixed: bool,
+    /// Whose register names apply.
+    #[serde(skip)]
+    family: Family,
+}
+
+impl Finding {
+    /// What is wrong, in one line. [`Rule::advice`] has the cause and the fix.
+    pub fn message(&self) -> String {
+        let message = self.rule.message(self.family, self.op);
+        match &self.ops[..] {
+            [_, repeats @ ..] if !repeats.is_empty() => {
+                let elsewhere = if self.mixed { ", here or elsewhere," } else { "" };
+                let more = counted(repeats.len() as u64, "more op");
+                format!("{message} (likewise{elsewhere} at {more}: {})", listed(repeats))
+            }
+            _ => message,
+        }
+    }
+}
+
+impl fmt::Display for Finding {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (Self { severity, op, offset, .. }, advice) = (self, self.rule.advice());
+        write!(f, "{}[{}] op {op}, byte {offset:#x}: ", severity.name(), advice.code)?;
+        write!(f, "{}\n  cause: {}\n  fix: {}", self.message(), advice.cause, advice.fix)
+    }
 }
 
 /// For each rule and severity that has been met, its findings by subject.
-#[derive(Default)]
-pub(super) struct Findings(Vec<Vec<(u64, Finding)>>);
+pub(super) struct Findings {
+    family: Family,
+    rules: Vec<Vec<(u64, Finding)>>,
+}
 
 impl Findings {
+    pub fn new(device: DeviceInfo) -> Self {
+        // The two families differ in few register names.
+        Self { family: device.family().unwrap_or(Family::Npu2), rules: Vec::new() }
+    }
+
     #[inline(never)]
     pub fn add(&mut self, op: u32, offset: usize, rule: Rule) {
-        let (severity, subject) = (rule.severity(), rule.subject());
-        let fresh =
-            || (subject, Finding { rule, severity, op, offset, ops: vec![op], mixed: false });
+        let (severity, subject, family) = (rule.severity(), rule.subject(), self.family);
+        let fresh = || {
+            (subject, Finding { rule, severity, op, offset, ops: vec![op], mixed: false, family })
+        };
         let same_rule = |groups: &&mut Vec<(u64, Finding)>| {
             let first = &groups[0].1;
             std::mem::discriminant(&first.rule) == std::mem::discriminant(&rule)
                 && first.severity == severity
         };
-        let Some(groups) = self.0.iter_mut().find(same_rule) else {
-            return self.0.push(vec![fresh()]);
+        let Some(groups) = self.rules.iter_mut().find(same_rule) else {
+            return self.rules.push(vec![fresh()]);
         };
         let finding = match groups.iter().position(|group| group.0 == subject) {
             Some(index) => &mut groups[index].1,
@@ -248,7 +173,7 @@ impl Findings {
 
     /// The gravest first, and then by op.
     pub fn sorted(self) -> Vec<Finding> {
-        let mut findings: Vec<_> = self.0.into_iter().flatten().map(|group| group.1).collect();
+        let mut findings: Vec<_> = self.rules.into_iter().flatten().map(|group| group.1).collect();
         findings.sort_by_key(|finding| (finding.severity, finding.op));
         findings
     }

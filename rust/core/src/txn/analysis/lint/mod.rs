@@ -1,10 +1,12 @@
-//! Mistakes that can be found from the stream alone. The wording is left to the caller.
+//! Mistakes that can be found from the stream alone.
 
 mod finding;
+mod rules;
 
 use std::collections::BTreeMap;
 
-pub use finding::{Finding, Rule, Severity};
+pub use finding::{Finding, Severity};
+pub use rules::{Advice, MALFORMED, RULES, Rule};
 
 use crate::hw::device::{COL_SHIFT, Tile, TileKind};
 use crate::hw::dma::queue::{REPEAT, TOKEN};
@@ -37,7 +39,7 @@ pub fn lint(stream: &Stream, options: &Options) -> Vec<Finding> {
     let mut linter = Linter {
         options,
         device: stream.device(),
-        findings: Findings::default(),
+        findings: Findings::new(stream.device()),
         scratchpad: None,
         loads: None,
         configures: false,
