@@ -5,11 +5,22 @@ PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 # Extras of pyproject.toml to install. With `oracle`, the tests that compare with CIRCT run too.
 EXTRAS ?= dev
 
-.PHONY: test lint wheel install
+.PHONY: test test-xdsl lint wheel install
 
 test: install
 	cargo test --locked
 	$(BIN)/python -m pytest --numprocesses auto
+
+# The IR and pass tests at both ends of pyproject.toml's range of xDSL. An end that the
+# environment already has is left to `test`.
+XDSL_ENDS ?= 0.73.0 0.75.0
+test-xdsl: install
+	set -e; for version in $(XDSL_ENDS); do \
+	    $(BIN)/python -m pip freeze | grep -qix "xdsl==$$version" && continue; \
+	    $(PIP) --upgrade --no-deps --target target/xdsl-$$version xdsl==$$version; \
+	    PYTHONPATH=$(CURDIR)/target/xdsl-$$version \
+	        $(BIN)/python -m pytest --numprocesses auto tests/ir tests/passes; \
+	done
 
 lint: install
 	$(BIN)/ruff check .

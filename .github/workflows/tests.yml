@@ -24,5 +24,5 @@ jobs:
         with:
           python-version: ${{ matrix.python }}
       - run: make test
-      - run: make lint
+      - run: make test-xdsl lint
         if: matrix.python == '3.11'

@@ -1,5 +1,6 @@
 """`aiekit opt` and `aiekit.driver.opt`: flags, pipelines and expected diagnostics."""
 
+import re
 import subprocess
 import sys
 from dataclasses import dataclass
@@ -49,10 +50,23 @@ class Object(Pass):
             last.sym_name = first.sym_name
 
 
+@dataclass(frozen=True)
+class Rename(Pass):
+    """Gives the symbols inside the op one name, or each its own."""
+
+    to: str = ""
+
+    def apply(self, root, session):
+        for number, op in enumerate(root.body.block.ops):
+            if hasattr(op, "sym_name"):
+                op.sym_name = self.to or f"s{number}"
+
+
 @pytest.fixture(autouse=True)
 def _test_passes(monkeypatch):
     monkeypatch.setitem(sys.modules, "aiekit.passes.testing", sys.modules[__name__])
     monkeypatch.setitem(PASSES, "stamp", "testing:Stamp")
+    monkeypatch.setitem(PASSES, "rename", "testing:Rename")
     monkeypatch.setitem(PASSES, "object", "testing:Object")
 
 
@@ -124,17 +138,67 @@ def test_printing_flags_take_llvms_spellings():
 def test_a_pass_that_fails_writes_no_output(tmp_path, how):
     path = tmp_path / "design.mlir"
     path.write_text(DEVICES)
-    done = run(f"--object=how={how}", path, "-o", path)
-    assert (done.exit_code, done.stdout, path.read_text()) == (1, "", DEVICES)
+    output = tmp_path / "earlier.mlir"
+    output.write_text("kept")
+    done = run(f"--object=how={how}", path, "-o", output)
+    assert (done.exit_code, done.stdout, output.read_text()) == (1, "", "kept")
     heads = [line.split(": ")[:2] for line in done.stderr.splitlines()[::3]]
     assert heads == [[f"{path}:1:1", "warning"], [f"{path}:2:1", "error"], [f"{path}:1:1", "note"]]
 
 
-def test_a_file_can_be_rewritten_in_place(tmp_path):
-    path = tmp_path / "design.mlir"
+def test_a_file_is_read_as_editors_save_it(tmp_path):
+    path, output = tmp_path / "design.mlir", tmp_path / "out.mlir"
     path.write_bytes(b"\xef\xbb\xbf// caf\xe9\r\n" + DEVICES.encode())
-    assert run(path, f"-o={path}").stdout == ""
-    assert path.read_text() == opt(DEVICES)
+    assert run(path, f"-o={output}").stdout == ""
+    assert output.read_text() == opt(DEVICES)
+
+
+@pytest.mark.parametrize("name", ["design.mlir", "./design.mlir", "linked.mlir"])
+def test_the_output_may_not_be_the_input(tmp_path, monkeypatch, name):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "design.mlir").write_text(DEVICES)
+    (tmp_path / "linked.mlir").hardlink_to("design.mlir")
+    done = run("design.mlir", "-o", name)
+    assert (done.exit_code, (tmp_path / name).read_text()) == (2, DEVICES)
+    assert "named twice" in done.stderr
+
+
+def test_verify_each_finds_damage_that_a_later_pass_hides():
+    flags = ("--object=how=damage", "--rename")
+    assert run(*flags).exit_code == run(*flags, "--verify-each=false").exit_code == 0
+    done = run(*flags, "--verify-each")
+    assert (done.exit_code, done.stdout) == (1, "")
+    assert "error: redefinition of symbol named 'a'" in done.stderr
+    assert "note: the IR became invalid in object" in done.stderr
+
+
+SEQUENCES = """aie.device(npu2) @a {
+  %one = arith.constant 1 : i32
+  aie.runtime_sequence @s() { aiex.npu.write32(%one, %one) : i32, i32 }
+  aie.runtime_sequence @t() {}
+}"""
+
+
+def test_verify_each_checks_a_nested_op_as_it_is_now():
+    assert opt(SEQUENCES, "aie.device(aie.runtime_sequence(stamp),stamp)", verify_each=True)
+    with pytest.raises(MlirError, match=r"(?s)redefinition .* invalid in rename"):
+        opt(SEQUENCES, "aie.device(stamp,rename{to=same},rename)", verify_each=True)
+
+
+def test_the_ir_is_printed_after_each_pass_on_the_op_that_it_ran_on():
+    pipeline = "aie.device(stamp{count=1}),rename"
+    done = run("-p", pipeline, "--mlir-print-ir-after-all")
+    assert done.stdout == opt(DEVICES, pipeline)
+    dumps = re.split(r"// -----// IR Dump After (.*) //----- //\n", done.stderr)[1:]
+    assert dumps[::2] == ["Stamp (stamp)", "Stamp (stamp)", "Rename (rename)"]
+    assert dumps[3] == 'aie.device(npu2) @b {\n} {t.log = "(1 False None left)"}\n\n'
+    assert dumps[5] == done.stdout + "\n"
+
+
+def test_an_op_that_uses_outer_values_is_printed_with_them():
+    dumps = []
+    opt(SEQUENCES, "aie.device(aie.runtime_sequence(stamp))", after_each=dumps.append)
+    assert [opt(dump).count("t.log") for dump in dumps] == [1, 2]
 
 
 def test_python_gets_warnings_as_warnings():

@@ -8,13 +8,14 @@ from typing import Literal, get_args, get_origin
 import click
 
 from aiekit import driver, files
+from aiekit.cli.clashes import refuse_clashes
 from aiekit.cli.llvm_flags import LlvmCommand
 from aiekit.ir.read.source import Source
 from aiekit.passes import PASSES
 from aiekit.passes.pipeline import PipelineError, option_types, parse_request, pass_class
 
 # Upstream's flags that ask for what we always do.
-_NO_EFFECT = ("allow-unregistered-dialect", "mlir-disable-threading", "verify-each")
+_NO_EFFECT = ("allow-unregistered-dialect", "mlir-disable-threading")
 
 
 class _Command(LlvmCommand):
@@ -48,6 +49,10 @@ def _option_row(name: str, type: object, default: object) -> tuple[str, str]:
     return f"    {name}={values}", "" if default in (None, "") else f"Default: {shown}."
 
 
+def _to_stderr(text: str) -> None:
+    click.echo(text.encode(errors="surrogateescape"), err=True)
+
+
 @click.command("opt", cls=_Command)
 @click.argument("file", default="-")
 @click.option("-o", "output", default="-", metavar="FILE", help="Write here instead of stdout.")
@@ -61,9 +66,19 @@ def _option_row(name: str, type: object, default: object) -> tuple[str, str]:
 @click.option("--verify-diagnostics", is_flag=True, help="Check the expected-error comments.")
 @click.option("--mlir-print-op-generic", "generic", is_flag=True, help="Print the generic form.")
 @click.option("--mlir-print-debuginfo", "debuginfo", is_flag=True, help="Print locations.")
+@click.option("--verify-each", is_flag=True, help="Verify after each pass, not only the last.")
+@click.option(
+    "--mlir-print-ir-after-all", "dump", is_flag=True, help="Print to stderr after each pass."
+)
 @click.pass_context
 def command(
-    ctx: click.Context, /, file: str, output: str, pass_pipeline: str | None, **options: bool
+    ctx: click.Context,
+    /,
+    file: str,
+    output: str,
+    pass_pipeline: str | None,
+    dump: bool,
+    **options: bool,
 ) -> None:
     """Read MLIR, run passes and write MLIR, like aie-opt and circt-opt.
 
@@ -84,12 +99,14 @@ def command(
             parse_request(request)
     except PipelineError as error:
         raise click.UsageError(str(error)) from None
+    refuse_clashes(file, output)
     source = Source.read(file)
     result = driver.opt(
         source.text,
         passes,
         filename=source.name,
         on_warning=partial(click.echo, err=True),
+        after_each=_to_stderr if dump else None,
         **options,
     ).encode(errors="surrogateescape")
     if output == "-":

@@ -1,7 +1,9 @@
 """Checks on what callers give the driver's functions."""
 
 import os
+import re
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from typing import get_args
 
 from aiekit.errors import Error
@@ -9,18 +11,24 @@ from aiekit.files import StrPath, path_text
 from aiekit.ir.read.source import Source
 from aiekit.quoting import excerpt
 
+# The surrogates between stand for the bytes of a file that are not UTF-8.
+_LONE_SURROGATE = re.compile(r"[\ud800-\udc7f\udd00-\udfff]")
+
 
 def source_of(text: object, filename: StrPath) -> Source:
     if not isinstance(text, str):
         hint = "; read the file, and give its path as filename" * isinstance(text, os.PathLike)
         raise Error(f"text must be MLIR as a str, not {type(text).__name__}{hint}")
+    if not text.isascii() and (half := _LONE_SURROGATE.search(text)):
+        raise Error(f"text holds U+{ord(half[0]):04X}, which is not a character")
     return Source(text, path_text("filename", filename))
 
 
 def pass_requests(passes: object) -> list[str]:
-    requests = (
-        [passes] if isinstance(passes, str) or not isinstance(passes, Iterable) else [*passes]
-    )
+    requests = [passes]
+    if isinstance(passes, Iterable) and not isinstance(passes, str):
+        with suppress(TypeError):  # an array of no dimensions
+            requests = [*passes]
     if not all(isinstance(request, str) for request in requests):
         raise Error(f"passes must be a str or a list of them, not {excerpt(passes)}")
     return list(map(str, requests))
@@ -39,6 +47,6 @@ def check_names(**names: object) -> None:
             raise Error(f"{name} must be a name, as a str, not {excerpt(value)}")
 
 
-def check_callback(on_warning: Callable[[str], object]) -> None:
-    if not callable(on_warning):
-        raise Error(f"on_warning must be a function, not {excerpt(on_warning)}")
+def check_callback(function: Callable[[str], object], name: str = "on_warning") -> None:
+    if not callable(function):
+        raise Error(f"{name} must be a function, not {excerpt(function)}")

@@ -6,13 +6,18 @@ from collections.abc import Callable, Sequence
 from aiekit.driver.arguments import check_callback, pass_requests, source_of
 from aiekit.errors import MlirError
 from aiekit.files import StrPath
+from aiekit.ir.declare.op import Op
+from aiekit.ir.declare.symbols import Symbols
 from aiekit.ir.diagnostics import Diagnostic, IRError
 from aiekit.ir.expectations import unmet
-from aiekit.ir.printing import print_module
+from aiekit.ir.printing import print_alone, print_module
 from aiekit.ir.read.source import SPLIT_MARKER
 from aiekit.ir.session import Session
 from aiekit.ir.verify.verifier import verify
-from aiekit.passes.pipeline import parse_request
+from aiekit.ir.xdsl_version import require_supported_xdsl
+from aiekit.passes.base import Pass
+from aiekit.passes.pipeline import parse_request, pass_name, run_pipeline
+from aiekit.txn.arguments import flag
 
 
 def opt(
@@ -23,6 +28,8 @@ def opt(
     debuginfo: bool = False,
     split_input_file: bool = False,
     verify_diagnostics: bool = False,
+    verify_each: bool = False,
+    after_each: Callable[[str], object] | None = None,
     filename: StrPath = "<input>",
     on_warning: Callable[[str], object] = warnings.warn,
 ) -> str:
@@ -30,15 +37,29 @@ def opt(
 
     `passes` is a pipeline such as `"first{a=1},second"`, or a list of pipelines and flags such as
     `"--first=a=1"`. `filename` is used in diagnostics and locations, and to find files that the
-    IR names. Raises `MlirError` if the input is wrong or a pass fails.
+    IR names. `after_each` is given the IR after each pass, and implies `verify_each`. Raises
+    `MlirError` if the input is wrong or a pass fails.
     """
+    require_supported_xdsl()
+    generic, debuginfo = flag("generic", generic), flag("debuginfo", debuginfo)
+    split_input_file = flag("split_input_file", split_input_file)
+    verify_diagnostics = flag("verify_diagnostics", verify_diagnostics)
+    verify_each = flag("verify_each", verify_each)
     check_callback(on_warning)
+    if after_each is not None:
+        check_callback(after_each, "after_each")
     pipeline = [step for request in pass_requests(passes) for step in parse_request(request)]
 
     def run(session: Session) -> str:
         module = session.read()
-        for step in pipeline:
-            step.apply(module, session)
+        symbols = Symbols()
+        for step, root in run_pipeline(pipeline, module, session):
+            if verify_each or after_each is not None:
+                _verify_after(step, root, symbols)
+            if after_each is not None:
+                ir = print_alone(root, generic=generic, debuginfo=debuginfo)
+                title = f"IR Dump After {type(step).__name__} ({pass_name(step)})"
+                after_each(f"// -----// {title} //----- //\n{ir}")
         if pipeline:
             verify(module)
         return print_module(module, generic=generic, debuginfo=debuginfo)
@@ -65,3 +86,10 @@ def opt(
         first = failures[0]
         raise MlirError("\n".join(map(str, failures)), first.file, first.line, first.column)
     return f"\n{SPLIT_MARKER}\n".join(outputs)
+
+
+def _verify_after(step: Pass, root: Op, symbols: Symbols) -> None:
+    try:
+        verify(root, symbols)
+    except IRError as error:
+        raise error.note(root, f"the IR became invalid in {pass_name(step)}") from None

@@ -5,12 +5,14 @@ import difflib
 import importlib
 import re
 import typing
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import TypeAlias
 
 from aiekit.errors import Error
 from aiekit.ir.declare.op import Op
 from aiekit.ir.dialects.mlir.builtin import Module
+from aiekit.ir.nesting import children
 from aiekit.ir.read.token_parser import MAX_DEPTH
 from aiekit.ir.session import Session
 from aiekit.passes import PASSES
@@ -27,20 +29,35 @@ class PipelineError(Error):
 
 
 @dataclass(frozen=True)
-class Nested(Pass):
-    """Runs passes on each op of one name that stands directly inside the root."""
+class Nested:
+    """Steps to run on each op of one name that stands directly inside another."""
 
     op_name: str
-    passes: Sequence[Pass]
+    steps: Sequence["Step"]
 
-    def apply(self, root: Op, session: Session) -> None:
-        inside = [op for region in root.regions for block in region.blocks for op in block.ops]
-        for op in inside:
-            if isinstance(op, Op) and (
-                op.isolated if self.op_name == "any" else op.name == self.op_name
-            ):
-                for step in self.passes:
-                    step.apply(op, session)
+    def targets(self, root: Op) -> list[Op]:
+        any_name = self.op_name == "any"
+        inside = children(root, Op)
+        return [op for op in inside if (op.isolated if any_name else op.name == self.op_name)]
+
+
+Step: TypeAlias = Pass | Nested
+
+
+def run_pipeline(steps: Sequence[Step], root: Op, session: Session) -> Iterator[tuple[Pass, Op]]:
+    """Run the steps, stopping after each pass to give it and the op that it ran on."""
+    for step in steps:
+        if isinstance(step, Nested):
+            for op in step.targets(root):
+                yield from run_pipeline(step.steps, op, session)
+        else:
+            step.apply(root, session)
+            yield step, root
+
+
+def pass_name(step: Pass) -> str:
+    """The name that a pipeline gives a pass."""
+    return next(name for name, place in PASSES.items() if place.endswith(f":{type(step).__name__}"))
 
 
 def pass_class(name: str) -> type[Pass]:
@@ -91,9 +108,9 @@ def _option_value(what: str, text: str, type: object) -> object:
     return text
 
 
-def parse_pipeline(text: str) -> list[Pass]:
+def parse_pipeline(text: str) -> list[Step]:
     """The passes to run on a module. An outer `builtin.module(...)` names the module itself."""
-    open_levels: list[tuple[str, list[Pass]]] = [(Module.name, [])]
+    open_levels: list[tuple[str, list[Step]]] = [(Module.name, [])]
     after_item = False
     for match in _TOKEN.finditer(text):
         name, suffix, punctuation = match.groups()
@@ -123,7 +140,7 @@ def parse_pipeline(text: str) -> list[Pass]:
     return open_levels[0][1]
 
 
-def parse_request(request: str) -> list[Pass]:
+def parse_request(request: str) -> list[Step]:
     """Pipeline text, or one flag: `--name`, `--name=options` or `--pass-pipeline=...`."""
     if not request.startswith("-"):
         return parse_pipeline(request)

@@ -1,5 +1,7 @@
 """Finding the op that a symbol names."""
 
+from collections.abc import Iterable
+
 from xdsl.dialects.builtin import StringAttr
 from xdsl.ir import Operation
 
@@ -8,7 +10,7 @@ from aiekit.ir.diagnostics import error_at
 
 
 class Symbols:
-    """Indexes a symbol table on first use, so make a new one after adding or renaming symbols."""
+    """Indexes a symbol table on first use, so `forget` it after adding or renaming symbols."""
 
     def __init__(self) -> None:
         self._tables: dict[Operation, dict[str, ShapedOp]] = {}
@@ -18,6 +20,11 @@ class Symbols:
         if owner not in self._tables:
             self._tables[owner] = _index(owner)
         return self._tables[owner]
+
+    def forget(self, owners: Iterable[Operation]) -> None:
+        """Index these again when next asked, since they may have changed."""
+        for owner in owners:
+            self._tables.pop(owner, None)
 
     def lookup(self, owner: Operation, name: str) -> ShapedOp | None:
         return self.table(owner).get(name)

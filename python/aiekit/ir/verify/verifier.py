@@ -12,11 +12,15 @@ from aiekit.ir.verify.dominance import Dominance
 from aiekit.ir.xdsl_internals import operands_of, successors_of
 
 
-def verify(root: Op) -> None:
-    """Raise an `IRError` at the first op that is wrong."""
-    structure = _Structure()
+def verify(root: Op, symbols: Symbols | None = None) -> None:
+    """Raise an `IRError` at the first op in `root` that is wrong. What is around it is trusted.
+
+    Calls on siblings can share `symbols`, so that the tables around them are indexed once.
+    """
+    structure = _Structure(root)
     structure.op(root, None)
-    symbols = Symbols()
+    symbols = symbols or Symbols()
+    symbols.forget(op for op in structure.ops if op.symbol_table)
     for op in structure.ops:
         if op.symbol_table:
             symbols.table(op)
@@ -36,7 +40,8 @@ class _Frame:
 
 
 class _Structure:
-    def __init__(self) -> None:
+    def __init__(self, root: Operation) -> None:
+        self._root = root
         self.ops: list[Op] = []
         self._frames: dict[int, _Frame] = {}
 
@@ -102,8 +107,11 @@ class _Structure:
     def _is_visible(self, value: SSAValue, user: Op, isolator: Op | None) -> bool:
         definer = value.op if type(value) is OpResult else None
         block = definer.parent if definer else getattr(value, "block", None)
-        if block is None or (frame := self._frames.get(id(block.parent))) is None:
+        if block is None:
             return False
+        if (frame := self._frames.get(id(block.parent))) is None:
+            around = block.parent
+            return isolator is None and around is not None and around.is_ancestor(self._root)
         if frame.isolator is not isolator:
             assert isolator is not None
             error = user.error("using value defined outside the region")

@@ -37,12 +37,13 @@ class _Conversion(Pass):
     write_order: WriteOrder = "switches-first"
 
     def apply(self, root: Op, session: Session) -> None:
-        module = (root.parent_op() if isinstance(root, aie.Device) else None) or root
-        devices = children(module, aie.Device)
-        if self.device_name and all(device.sym_name != self.device_name for device in devices):
-            raise error_at(module, f"No such device: {self.device_name}")
+        # A pipeline comes here for each device, and one look at all the names is enough.
+        if self.device_name and not _follows_a_device(root):
+            module = (root.parent_op() if isinstance(root, aie.Device) else None) or root
+            if all(device.sym_name != self.device_name for device in children(module, aie.Device)):
+                raise error_at(module, f"No such device: {self.device_name}")
         configs = Configurations(session, self.write_order, self.elf_dir)
-        for device in [root] if isinstance(root, aie.Device) else devices:
+        for device in [root] if isinstance(root, aie.Device) else children(root, aie.Device):
             if not self.device_name or device.sym_name == self.device_name:
                 self._convert(device, configs.setup(device), session)
 
@@ -62,6 +63,13 @@ class _Conversion(Pass):
         self, writes: Sequence[AnyWrite], payloads: Payloads, operands: Operands, session: Session
     ) -> Iterable[Op]:
         raise NotImplementedError
+
+
+def _follows_a_device(root: Op) -> bool:
+    before = root.prev_op if isinstance(root, aie.Device) else None
+    while before is not None and not isinstance(before, aie.Device):
+        before = before.prev_op
+    return before is not None
 
 
 def _new_sequence(device: aie.Device) -> Op:
