@@ -18,7 +18,7 @@ test-xdsl: install
 	set -e; for version in $(XDSL_ENDS); do \
 	    $(BIN)/python -m pip freeze | grep -qix "xdsl==$$version" && continue; \
 	    $(PIP) --upgrade --no-deps --target target/xdsl-$$version xdsl==$$version; \
-	    PYTHONPATH=$(CURDIR)/target/xdsl-$$version \
+	    PYTHONPATH="$(CURDIR)/target/xdsl-$$version" \
 	        $(BIN)/python -m pytest --numprocesses auto tests/ir tests/passes; \
 	done
 

@@ -97,7 +97,7 @@ class Body(Plain[A]):
 class _Integral(Kind[T]):
     def __init__(self, type: IntegerType | IndexType) -> None:
         self.type = type
-        self.description = f"an integer of type {type}"
+        self.description = f"an integer of type {AttributePrinter().text(type)}"
 
     def allows(self, attribute: Attribute) -> bool:
         return type(attribute) is IntegerAttr and (
@@ -326,7 +326,7 @@ class _IntegerSequence(Kind[Sequence[int]]):
 class _DenseArray(_IntegerSequence):
     def __init__(self, type: IntegerType) -> None:
         self.type = type
-        self.description = f"an array<{type}>"
+        self.description = f"an array<{AttributePrinter().text(type)}>"
 
     def allows(self, attribute: Attribute) -> bool:
         return isinstance(attribute, DenseArrayBase) and attribute.elt_type == self.type

@@ -38,6 +38,7 @@ from aiekit.ir.read.lexer import Kind
 from aiekit.ir.read.source import Source
 from aiekit.ir.read.token_parser import MAX_DEPTH, TokenParser
 from aiekit.ir.values.attributes import INDEX, OpaqueAttr, OpaqueType, SelfPrinting, ui8, ui32, ui64
+from aiekit.ir.write.attribute_printer import AttributePrinter
 
 MAX_INTEGER_BITS = 4096
 _LONGEST_SHAPE = 2000
@@ -53,7 +54,7 @@ _SIGNEDNESS = {"": Signedness.SIGNLESS, "s": Signedness.SIGNED, "u": Signedness.
 _NAMED_TYPES: dict[str, TypeAttribute] = {
     "none": NoneType(),
     **{type.name: type for type in vars(builtin).values() if isinstance(type, AnyFloat)},
-    **{str(type): type for type in (INDEX, i1, i8, i16, i32, i64, ui8, ui32, ui64)},
+    **{AttributePrinter().text(t): t for t in (INDEX, i1, i8, i16, i32, i64, ui8, ui32, ui64)},
 }
 
 T = TypeVar("T")
