@@ -101,6 +101,12 @@ def test_a_command_refuses_another_release_by_name(with_xdsl, version, hollow):
     )
 
 
+def test_help_still_lists_the_commands_that_need_no_xdsl(with_xdsl):
+    done = with_xdsl("0.9", "from aiekit.cli import main; main(['--help'])", hollow=True)
+    assert done.returncode == 0
+    assert re.search(r"(?s)plan .* opt +Unavailable: aiekit does not work", done.stdout)
+
+
 def test_a_patch_release_is_accepted(with_xdsl):
     assert with_xdsl("0.75.3+local", OPT).stdout == "module {\n}\n"
 

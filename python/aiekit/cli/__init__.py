@@ -75,8 +75,18 @@ class _Commands(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in _COMMANDS:
             return None
-        command: click.Command = importlib.import_module(f"aiekit.cli.{cmd_name}").command
+        try:
+            command: click.Command = importlib.import_module(f"aiekit.cli.{cmd_name}").command
+        except Error as error:
+            if not ctx.meta.get("listing"):
+                raise
+            # An xDSL that cannot be imported must not hide the commands that need none.
+            return click.Command(cmd_name, short_help=f"Unavailable: {error}")
         return command
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        ctx.meta["listing"] = True
+        super().format_commands(ctx, formatter)
 
     def main(self, *args: Any, **kwargs: Any) -> Any:
         _prepare_streams()
