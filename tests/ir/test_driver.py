@@ -146,19 +146,19 @@ def test_a_pass_that_fails_writes_no_output(tmp_path, how):
     assert heads == [[f"{path}:1:1", "warning"], [f"{path}:2:1", "error"], [f"{path}:1:1", "note"]]
 
 
-def test_a_file_is_read_as_editors_save_it(tmp_path):
-    path, output = tmp_path / "design.mlir", tmp_path / "out.mlir"
+def test_a_file_can_be_rewritten_in_place(tmp_path):
+    path = output = tmp_path / "design.mlir"
     path.write_bytes(b"\xef\xbb\xbf// caf\xe9\r\n" + DEVICES.encode())
     assert run(path, f"-o={output}").stdout == ""
     assert output.read_text() == opt(DEVICES)
 
 
 @pytest.mark.parametrize("name", ["design.mlir", "./design.mlir", "linked.mlir"])
-def test_the_output_may_not_be_the_input(tmp_path, monkeypatch, name):
+def test_checking_diagnostics_does_not_replace_the_input(tmp_path, monkeypatch, name):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "design.mlir").write_text(DEVICES)
     (tmp_path / "linked.mlir").hardlink_to("design.mlir")
-    done = run("design.mlir", "-o", name)
+    done = run("design.mlir", "--verify-diagnostics", "-o", name)
     assert (done.exit_code, (tmp_path / name).read_text()) == (2, DEVICES)
     assert "named twice" in done.stderr
 

@@ -99,7 +99,9 @@ def command(
             parse_request(request)
     except PipelineError as error:
         raise click.UsageError(str(error)) from None
-    refuse_clashes(file, output)
+    # Editing in place is what opt is for, unless the parts that are meant to fail would vanish.
+    if options["verify_diagnostics"]:
+        refuse_clashes(file, output)
     source = Source.read(file)
     result = driver.opt(
         source.text,
