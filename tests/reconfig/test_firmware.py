@@ -3,8 +3,8 @@
 import itertools
 import random
 
-from aiekit.passes.reconfig import firmware
-from aiekit.passes.reconfig.firmware import Action, Entry, Step, find_unsafe_order
+from aiekit.dispatch import firmware
+from aiekit.dispatch.firmware import Action, Entry, Step, find_unsafe_order
 
 # Mostly pairs that are safe alone, so that it takes several dispatches to go wrong.
 PHRASES = [

@@ -10,8 +10,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from aiekit.passes.reconfig.firmware import Action, Entry, Step, find_unsafe_order
-from aiekit.passes.reconfig.preloads import Load, Mode, plan_preloads
+from aiekit.dispatch.firmware import Action, Entry, Step, find_unsafe_order
+from aiekit.dispatch.preloads import Load, Mode, plan_preloads
 
 MODES = {"W": Mode.WRITE32, "C": Mode.CTRLPKT, "N": Mode.NONE, "U": Mode.NONE}
 ACTIONS = {

@@ -18,6 +18,7 @@ from aiekit.config.emit.inlining import (
     inline_device_writes,
     packet_ops,
 )
+from aiekit.dispatch.preloads import Load, Mode, Pdi, Scheme, plan_preloads
 from aiekit.ir.declare.op import Op
 from aiekit.ir.declare.symbols import Symbols
 from aiekit.ir.diagnostics import error_at
@@ -37,7 +38,6 @@ from aiekit.ir.nesting import children, descendants, enclosing
 from aiekit.ir.session import Session
 from aiekit.passes.base import Pass
 from aiekit.passes.reconfig.preload_devices import PreloadDevices
-from aiekit.passes.reconfig.preloads import Load, Mode, Pdi, Scheme, plan_preloads
 
 Made = TypeVar("Made", bound=Op)
 

@@ -5,6 +5,7 @@ from itertools import chain, count, islice
 
 from xdsl.ir import Block, Region
 
+from aiekit.dispatch.preloads import Mode, Pdi, Scheme
 from aiekit.ir.declare.op import Op
 from aiekit.ir.declare.symbols import Symbols
 from aiekit.ir.diagnostics import error_at
@@ -13,7 +14,6 @@ from aiekit.ir.dialects.aie.reconfig import OVERLAY_NAME
 from aiekit.ir.editing import insert_at_start
 from aiekit.ir.nesting import children
 from aiekit.ir.values.locations import fuse
-from aiekit.passes.reconfig.preloads import Mode, Pdi, Scheme
 
 
 class PreloadDevices:

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from xdsl.dialects.builtin import IntegerAttr
 from xdsl.ir import Block, Region
 
+from aiekit.dispatch.firmware import Action, Entry, Step, Taken, find_unsafe_order
 from aiekit.ir.declare.op import Op
 from aiekit.ir.diagnostics import IRError
 from aiekit.ir.dialects.aie import aie, aiex
@@ -27,7 +28,6 @@ from aiekit.ir.dialects.mlir.builtin import Module
 from aiekit.ir.nesting import children, descendants
 from aiekit.ir.session import Session
 from aiekit.passes.base import Pass
-from aiekit.passes.reconfig.firmware import Action, Entry, Step, Taken, find_unsafe_order
 
 _BRANCHES = (scf.If.name, scf.IndexSwitch.name, "affine.if", "scf.execute_region")
 _NOT_MATERIALIZED = ("aiex.configure", "aiex.run")
