@@ -5,6 +5,7 @@ from aiekit.txn import ops
 from aiekit.txn.build.builder import Builder
 from aiekit.txn.build.patching import Patcher
 from aiekit.txn.build.transfer_builder import Ticket, TransferBuilder
+from aiekit.txn.design.model import Design
 from aiekit.txn.errors import DecodeError, EncodeError
 from aiekit.txn.files.containers import load_packets
 from aiekit.txn.files.packets import ControlPacket, ControlPackets
@@ -20,6 +21,7 @@ __all__ = [
     "ControlPacket",
     "ControlPackets",
     "DecodeError",
+    "Design",
     "DeviceInfo",
     "Difference",
     "EncodeError",

@@ -1,6 +1,7 @@
 //! `aiekit._native`: converts arguments, releases the GIL and maps errors.
 
 mod configuration;
+mod design;
 mod device;
 #[cfg(target_os = "linux")]
 mod huge_pages;
@@ -14,6 +15,7 @@ type Fill = fn(&Bound<'_, PyModule>) -> PyResult<()>;
 /// Each area of the core is a submodule, with a stub of the same name.
 const SUBMODULES: &[(&str, Fill)] = &[
     ("configuration", configuration::fill),
+    ("design", design::fill),
     ("device", device::fill),
     ("shuffle", shuffle::fill),
     ("txn", txn::fill),

@@ -16,6 +16,8 @@ use aiekit_core::txn::fields::{SCHEMAS, Schema};
 use aiekit_core::txn::{MAX_BYTES, lint, op};
 use pyo3::prelude::*;
 
+pub use stream::Stream;
+
 pub fn fill(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add("MAX_BYTES", MAX_BYTES)?;
     module.add("OPCODES", op::opcode::ALL.to_vec())?;

@@ -18,6 +18,16 @@ pub mod control {
     super::fields! { ENABLE = 0[0:0], RESET = 0[1:1] }
 }
 
+pub const ENABLE_EVENTS_OFFSET: u32 = 0x32008;
+
+/// The event that enables the core, or 0.
+pub mod enable_events {
+    super::fields! { ENABLE = 0[6:0] }
+}
+
+/// Once this is set, the core can read and write its own tile's registers.
+pub const PROCESSOR_BUS_OFFSET: u32 = 0x32038;
+
 pub const CASCADE_OFFSET: u32 = 0x36060;
 /// In the order of their numbers.
 pub const CASCADE_INPUTS: [&str; 2] = ["North", "West"];

@@ -5,6 +5,8 @@ use std::fmt;
 /// Rows of every device: a shim row, a mem-tile row and four rows of cores.
 pub const ROWS: u8 = 6;
 pub const MEM_TILE_ROWS: u8 = 1;
+/// Of the widest device.
+pub const MAX_COLS: u8 = Family::Npu2.cols();
 
 /// An address is `col << COL_SHIFT | row << ROW_SHIFT | offset`.
 pub const COL_SHIFT: u32 = 25;

@@ -280,6 +280,7 @@ pub struct Layout {
     pub valid: Field,
     pub use_next: Field,
     pub next: Field,
+    pub compress: Option<Field>,
 }
 
 const SHIM: Layout = Layout {
@@ -301,6 +302,7 @@ const SHIM: Layout = Layout {
     valid: shim_bd::VALID,
     use_next: shim_bd::USE_NEXT,
     next: shim_bd::NEXT,
+    compress: None,
 };
 
 const MEM: Layout = Layout {
@@ -327,6 +329,7 @@ const MEM: Layout = Layout {
     valid: mem_bd::VALID,
     use_next: mem_bd::USE_NEXT,
     next: mem_bd::NEXT,
+    compress: Some(mem_bd::COMPRESS),
 };
 
 const CORE: Layout = Layout {
@@ -348,6 +351,7 @@ const CORE: Layout = Layout {
     valid: core_bd::VALID,
     use_next: core_bd::USE_NEXT,
     next: core_bd::NEXT,
+    compress: Some(core_bd::COMPRESS),
 };
 
 /// The most BDs that any tile has.

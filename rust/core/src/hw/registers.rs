@@ -82,6 +82,8 @@ fn laid_out(kind: TileKind) -> Vec<Register> {
     if kind == TileKind::Core {
         add("PROGRAM_MEMORY".into(), cores::PROGRAM_OFFSET, cores::PROGRAM_BYTES);
         add("CORE_CONTROL".into(), cores::CONTROL_OFFSET, 4);
+        add("ENABLE_EVENTS".into(), cores::ENABLE_EVENTS_OFFSET, 4);
+        add("CORE_PROCESSOR_BUS".into(), cores::PROCESSOR_BUS_OFFSET, 4);
         add("ACCUMULATOR_CONTROL".into(), cores::CASCADE_OFFSET, 4);
     } else if kind == TileKind::Shim {
         add("MUX_CONFIG".into(), switches::MUX_OFFSET, 4);

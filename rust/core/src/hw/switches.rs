@@ -36,7 +36,7 @@ pub mod slot {
 }
 
 /// In mlir-aie's words.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize)]
 pub enum Bundle {
     Core,
     Dma,
@@ -76,7 +76,7 @@ impl Bundle {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize)]
 pub struct Port {
     pub bundle: Bundle,
     pub channel: u8,

@@ -1,5 +1,6 @@
 //! The replay of a stream, and its observers.
 
+pub mod design;
 pub mod diff;
 pub mod lint;
 pub mod pattern;
