@@ -7,7 +7,7 @@ from aiekit._native import __version__
 from aiekit.errors import Error, ShuffleError
 from aiekit.shuffle.gathers import Gather, estimate_llvm_cost
 from aiekit.shuffle.planner import Planner, plan, plan_many
-from aiekit.shuffle.plans import Plan, simulate
+from aiekit.shuffle.plans import Plan, simulate, verify
 
 __all__ = [
     "Error",
@@ -20,6 +20,7 @@ __all__ = [
     "plan",
     "plan_many",
     "simulate",
+    "verify",
 ]
 
 

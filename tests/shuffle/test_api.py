@@ -236,6 +236,7 @@ JSON = st.recursive(
 )
 
 
+@pytest.mark.filterwarnings("ignore:this MLIR is not")
 @settings(max_examples=300)
 @given(st.data(), JSON)
 def test_a_damaged_plan_is_refused_or_can_be_written_in_every_format(data, value):

@@ -3,15 +3,15 @@
 import json
 import math
 import re
-import shutil
 import subprocess
-from pathlib import Path
+from itertools import product
 
 import numpy as np
 import pytest
 
 import aiekit
 from aiekit.hw.modes import modes_of
+from host_cpp import ARCHES, Compiler
 from shuffle.sample_plans import (
     assert_lanes,
     expected_outputs,
@@ -20,77 +20,38 @@ from shuffle.sample_plans import (
     stored_plan,
 )
 
-ARCHES = {"aie2": 20, "aie2p": 21}
 GAP_BYTES = 64
 GAP = 0xA5
-HARNESS = """
-#include <stdio.h>
-#include <stdlib.h>
-// Memory of exactly this size, filled from standard input.
-struct Buffer {
-  void *data;
-  size_t size;
-  Buffer(size_t size) : size(size) {
-    if (posix_memalign(&data, 64, size) || fread(data, size, 1, stdin) != 1) abort();
-  }
-  ~Buffer() { free(data); }
-  void write() { fwrite(data, size, 1, stdout); }
-};
-struct Pointer {
-  void *data;
-  template <class T> operator T *() { return (T *)data; }
-};
-struct Scalar {
-  void *data;
-  template <class T> operator T() { return model::load<T>(data); }
-};
-"""
 
 
 @pytest.fixture
 def compile_cpp(missing, tmp_path):
-    if not shutil.which("g++"):
-        missing("g++ is not installed")
-
-    def run(text, target, *flags):
-        model = Path(__file__).with_name("peano_model.h")
-        options = ["-std=c++20", "-Wall", "-Werror", "-Wno-psabi", "-Wno-unused", *flags]
-        options += [
-            f"-D__AIEARCH__={ARCHES[target]}",
-            "-include",
-            model,
-            "-o",
-            tmp_path / "kernels",
-        ]
-        return subprocess.run(
-            ["g++", *options, "-xc++", "-"], input=text, capture_output=True, text=True, check=False
-        )
-
-    return run
+    return Compiler(tmp_path, missing)
 
 
-def places(shape, width):
+def places(shape, width, gap_bytes):
     """The index in memory of each element, with a gap after each row; and the row stride."""
     size = math.prod(shape)
     row = shape[-1] if shape[1:] else min(size, 64 // width)
-    stride = row + GAP_BYTES // width
+    stride = row + gap_bytes // width
     return np.arange(size) // row * stride + np.arange(size) % row, stride if size > row else None
 
 
 @pytest.fixture
-def check_kernels(compile_cpp, tmp_path):
+def check_kernels(compile_cpp):
     """Sanitizers catch any access past an array or off its alignment, and gaps must stay whole."""
 
     def check(plans, target):
         rng = np.random.default_rng(0)
-        text, given, wanted = [HARNESS], [], []
-        for number, plan in enumerate(plans):
+        text = [plan.to_cpp(f"plan{n}", kernel=True) for n, plan in enumerate(plans)]
+        calls, given, wanted = [], [], []
+        for (number, plan), gap_bytes in product(enumerate(plans), (GAP_BYTES, 0)):
             gather, width = plan.gather, plan.gather.elem_bits // 8
             sources = random_sources(gather, rng)
             arrays = [*sources, *expected_outputs(gather, sources)]
             body, arguments, writes = [], [], []
             for at, shape in enumerate(gather.source_shapes + gather.output_shapes):
-                index, stride = places(shape, width)
+                index, stride = places(shape, width, gap_bytes)
                 memory = np.full((index[-1] + 1) * width, GAP, np.uint8).view(arrays[at].dtype)
                 if at < len(sources):
                     memory[index] = arrays[at].ravel()
@@ -104,26 +65,14 @@ def check_kernels(compile_cpp, tmp_path):
                 arguments.append(f"{'Pointer' if shape else 'Scalar'}{{b{at}.data}}")
                 arguments += [str(stride)] if stride else []
             call = f"plan{number}_kernel({', '.join(arguments)});"
-            text.append(plan.to_cpp(f"plan{number}", kernel=True))
-            text.append(f"void run{number}() {{ {' '.join([*body, call, *writes])} }}")
-        text.append(f"int main() {{ {' '.join(f'run{n}();' for n in range(len(plans)))} }}")
-        checks = ["-fsanitize=address,alignment", "-fno-sanitize-recover", "--param=asan-stack=0"]
-        built = compile_cpp("\n".join(text), target, *checks)
-        assert built.returncode == 0, built.stderr[:3000]
-        done = subprocess.run(
-            [tmp_path / "kernels"],
-            input=b"".join(given),
-            capture_output=True,
-            env={"ASAN_OPTIONS": "detect_leaks=0"},
-            check=False,
-        )
-        assert done.returncode == 0, done.stderr.decode()
+            calls.append(" ".join([*body, call, *writes]))
+        written = compile_cpp.run(text, calls, b"".join(given), target)
         offset = 0
         for expected, plan in wanted:
-            found = np.frombuffer(done.stdout, expected.dtype, expected.size, offset)
+            found = np.frombuffer(written, expected.dtype, expected.size, offset)
             assert_lanes(found, expected, plan)
             offset += found.nbytes
-        assert offset == len(done.stdout)
+        assert offset == len(written)
 
     return check
 
@@ -171,6 +120,29 @@ def test_the_function_on_registers_may_work_in_place(compile_cpp, tmp_path):
     assert subprocess.run([tmp_path / "kernels"], check=False).returncode == 0
 
 
+def test_a_kernel_stores_as_it_goes_and_keeps_no_array():
+    text = aiekit.plan("p c -> (c p)", p=128, c=2, dtype="f32").to_cpp("f", kernel=True)
+    kernel = text[text.index('extern "C"') :]
+    assert "[" not in kernel
+    contiguous = kernel[: kernel.index("return;")]
+    assert "memcpy" not in contiguous
+    assert contiguous.count("*(const v16float *)") == 16
+    assert contiguous.index("*(v16float *)") < contiguous.rindex("*(const v16float *)")
+
+
+@pytest.mark.parametrize(
+    ("pattern", "shape"), [("r c -> c r", (32, 2)), ("(r c) -> (c r)", (2, 32))]
+)
+def test_a_kernel_works_in_place_where_it_says_so(compile_cpp, pattern, shape):
+    plan = aiekit.plan(pattern, r=shape[0], c=shape[1], dtype="i32")
+    text, data = plan.to_cpp("f", kernel=True), np.arange(64, dtype=np.int32)
+    assert "out may be in" in text
+    strides = (16, 16) if "(" in pattern else shape[::-1]
+    call = "Buffer b(256); f_kernel(Pointer{b.data}, %d, Pointer{b.data}, %d); b.write();"
+    written = compile_cpp.run([text], [call % strides], data.tobytes(), "aie2p")
+    assert written == data.reshape(shape).T.tobytes()
+
+
 def test_a_header_for_aie2p_does_not_compile_for_aie2(compile_cpp):
     def errors(planned, compiled):
         header = aiekit.plan("(r c) -> (c r)", r=4, c=4, dtype="i32", target=planned).to_cpp("f")
@@ -216,8 +188,51 @@ def test_a_name_must_be_an_identifier_in_every_format(name):
 
 
 @pytest.mark.parametrize(
-    "name", ["int", "restrict", "main", "__x", "shuffle", "v64int8", "T8_8x8", "out", "in0_regs"]
+    "name",
+    [
+        "int",
+        "restrict",
+        "main",
+        "__x",
+        "shuffle",
+        "v64int8",
+        "T8_8x8",
+        "unpack",
+        "set_v16int32",
+        "mac_elem_32",
+        "chess_copy",
+        "rnd_floor",
+        "size_t",
+        "NULL",
+    ],
 )
 def test_a_name_that_would_not_compile_is_refused(name):
     with pytest.raises(aiekit.Error, match="is taken"):
         aiekit.plan([1, 0], dtype="u8").to_cpp(name)
+
+
+def test_every_name_of_this_c_library_is_refused(compile_cpp):
+    headers = "assert ctype float limits math stdarg stddef stdint stdio stdlib string time"
+    text = "".join(f"#include <{header}.h>\n" for header in headers.split())
+    command = ["g++", "-xc", "-std=c11", "-E", "-P", "-dD", "-"]
+    defined = subprocess.run(command, input=text, capture_output=True, text=True, check=True).stdout
+    macros = re.findall(r"^#define ([a-zA-Z]\w*)", defined, re.MULTILINE)
+    code = re.sub(r"^#.*", "", defined, flags=re.MULTILINE)
+    functions = re.findall(r"\b([a-zA-Z]\w*) ?\(", code)
+    types = re.findall(r"\b[a-z]\w*_t\b", code)
+    assert min(len(macros), len(functions)) > 100
+    assert [name for name in {*macros, *functions, *types} if is_allowed(name)] == []
+
+
+def test_the_names_that_people_give_to_shuffles_are_allowed():
+    names = (
+        "transpose interleave zip16 pack_a shuffle8 reverse rotate copy to_rgba transpose_v16int32"
+    )
+    assert all(map(is_allowed, names.split()))
+
+
+def is_allowed(name):
+    try:
+        return aiekit.plan([1, 0], dtype="u8").to_cpp(name)
+    except aiekit.Error:
+        return False

@@ -19,6 +19,7 @@ def samples(target):
 
 
 @pytest.mark.parametrize("target", ["aie2", "aie2p"])
+@pytest.mark.filterwarnings("ignore:this MLIR is not")
 def test_random_plans_match_numpy(target):
     plans, text = samples(target)
     assert len(set(re.findall(r"= (\w+\.\w+)", text))) == 12
@@ -32,6 +33,7 @@ def test_random_plans_match_numpy(target):
 
 
 @pytest.mark.parametrize("target", ["aie2", "aie2p"])
+@pytest.mark.filterwarnings("ignore:this MLIR is not")
 def test_real_mlir_accepts_them(llvm_tool, target):
     assert_mlir_accepts(llvm_tool("mlir-opt"), samples(target)[1])
 
@@ -52,10 +54,20 @@ def test_a_wide_broadcast_is_planned_again_without_one():
         {"op": "source", "source": 0, "chunk": 0},
         {"op": "broadcast", "lhs": 0, "bits": 128, "index": 1},
     ]
-    text = stored_plan(gather, nodes, [1]).to_mlir()
-    assert "broadcast" not in text
+    with pytest.warns(UserWarning, match='not the plan of cost 1.*ops="mlir"'):
+        text = stored_plan(gather, nodes, [1]).to_mlir()
+    first, second, body = text.split("\n", 2)
+    assert ("optimal" in first, "not the plan of cost 1" in second) == (False, True)
+    assert "broadcast" not in body
     [found] = evaluate(functions_of(text)[0], [np.arange(64)], "aie2p")
     assert found.tolist() == list(range(16, 32)) * 4
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_plan_over_the_mlir_ops_is_written_as_it_is():
+    plan = aiekit.plan([0, 1, 2, 3] * 4, dtype="i32", sources=[16], ops="mlir")
+    assert plan.ops == ("shuffle", "splat", "shift", "select")
+    assert plan.to_mlir().count("= aievec.") == plan.cost == 2
 
 
 def test_joins_take_operands_of_one_type():

@@ -29,6 +29,13 @@ def test_the_text_of_a_plan_with_every_kind_of_instruction():
     assert str(STORED).splitlines() == [
         "f32: 4x8, scalar -> 2x16, 4, on aie2p",
         "",
+        "instructions          5",
+        "lower bound           2",
+        "scalar constants      3 (t32_16x2_hi, shift 8, 0x6)",
+        "most live registers   3",
+        f"LLVM estimate         {aiekit.estimate_llvm_cost(STORED.gather)}"
+        " (mlir-aie's estimate, not compiler output)",
+        "",
         "in0[0]                                     0..15",
         "in0[1]                                     16..31",
         "in1                                        32",
@@ -40,14 +47,17 @@ def test_the_text_of_a_plan_with_every_kind_of_instruction():
         "out0[0] = t5",
         "out0[1] = anything",
         "out1 = t2",
-        "",
-        "instructions          5",
-        "lower bound           2",
-        "scalar constants      3 (t32_16x2_hi, shift 8, 0x6)",
-        "most live registers   3",
-        f"LLVM estimate         {aiekit.estimate_llvm_cost(STORED.gather)}"
-        " (mlir-aie's estimate, not compiler output)",
     ]
+
+
+def test_the_lanes_of_a_large_plan_come_only_on_request(cli):
+    large = aiekit.plan("r c -> c r", r=16, c=16, dtype="i32")
+    assert "0..15" not in large.to_text()
+    assert large.to_text().count(" = shuffle ") == large.cost
+    assert "0..15" not in STORED.to_text(lanes=False)
+    asked = cli("plan", "r c -> c r", "r=16", "c=16", "--dtype", "i32", "--lanes").stdout
+    assert asked == large.to_text(lanes=True)
+    assert "0,16..240" in asked
 
 
 def test_mixed_and_unknown_lanes_are_marked():
@@ -83,7 +93,7 @@ def rows_of(svg):
 
 def test_the_picture_has_a_row_for_each_register_and_instruction():
     rows = rows_of(STORED._repr_svg_())
-    assert list(rows) == [line.split("   ")[0] for line in str(STORED).splitlines()[2:13]]
+    assert list(rows) == [line.split("   ")[0] for line in str(STORED).splitlines()[8:]]
     labels, fills = rows["t2 = shuffle in0[0], in0[1], t32_16x2_hi"]
     assert labels == [str(label) for label in range(1, 32, 2)]
     assert fills == (rows["in0[0]"][1] + rows["in0[1]"][1])[1::2]

@@ -63,6 +63,8 @@ class Plan:
     def check_form(self, gather: Gather, options: Options) -> None:
         """Raise unless the target can run every node on the gather's sources."""
     def simulate(self, gather: Gather, options: Options) -> bool: ...
+    def verify(self, gather: Gather, options: Options) -> None:
+        """Raise where `simulate` gives False, and say why."""
     def contents(self, gather: Gather, options: Options) -> list[list[int]]:
         """The 64 byte labels of each node, -1 where unknown."""
     def apply(self, gather: Gather, options: Options, rows: bytes) -> bytearray:

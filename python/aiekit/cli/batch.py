@@ -1,4 +1,4 @@
-"""`aiekit plan --batch`: JSON Lines in, JSON Lines out, as the lines arrive."""
+"""`--batch`, for plans and kernels: JSON Lines in, JSON Lines out, as the lines arrive."""
 
 import io
 import json
@@ -6,14 +6,17 @@ import os
 import re
 import sys
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from typing import BinaryIO
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from typing import BinaryIO, Protocol, cast
 
-from aiekit._native.shuffle import MAX_LINE_BYTES, Options
+import click
+from click.core import ParameterSource
+
+from aiekit._native.shuffle import MAX_LINE_BYTES
+from aiekit.errors import Error
 from aiekit.file_kinds import advice
-from aiekit.shuffle.gathers import describe_low_label
-from aiekit.shuffle.planner import start_batch
+from aiekit.files import replacing
 
 # Cores idle at the end of each block, so blocks grow until one takes long enough to show progress.
 _BLOCK_BYTES = 1 << 16
@@ -23,11 +26,38 @@ _BLOCK_SECONDS = 0.4
 _ERROR = re.compile(rb'"error":("(?:[^"\\]|\\.)*+")}$', re.MULTILINE)
 
 
-def answer_batch(
-    lines: io.BufferedIOBase, out: BinaryIO, options: Options, jobs: int | None
-) -> str | None:
-    """Write an answer for each line. If some are errors, return a summary of those."""
-    batch, first_error, hint = start_batch(options, jobs), None, None
+class _Planner(Protocol):
+    @property
+    def failures(self) -> int: ...
+
+    def plan_lines(self, text: bytes) -> bytes: ...
+
+
+def open_output(output: str) -> AbstractContextManager[BinaryIO]:
+    return nullcontext(sys.stdout.buffer) if output == "-" else replacing(output)
+
+
+def refuse_flags(flags: Iterable[str], *, beside: str) -> None:
+    context = click.get_current_context()
+    for flag in flags:
+        if context.get_parameter_source(flag) is not ParameterSource.DEFAULT:
+            raise click.UsageError(f"--{flag.replace('_', '-')} does not go with {beside}")
+
+
+def answer_file(name: str, output: str, emit: str | None, batch: _Planner, kind: str) -> None:
+    """Write an answer for each line, which should hold `kind`. Raise at the end if some did not."""
+    if emit not in (None, "json"):
+        raise click.UsageError("--batch writes only JSON Lines")
+    # Opened here, since click would call a missing file wrong usage.
+    with click.open_file(name, "rb") as file, open_output(output) as out:
+        failures = _answer(cast("io.BufferedIOBase", file), out, batch, kind)
+    if failures:
+        raise Error(failures)  # only now, so that the answers are saved
+
+
+def _answer(lines: io.BufferedIOBase, out: BinaryIO, batch: _Planner, kind: str) -> str | None:
+    """If some answers are errors, return a summary of those."""
+    first_error, hint = None, None
     with _progress(lines, out) as advance:
         for block in _whole_lines(lines):
             answers = batch.plan_lines(block)
@@ -36,15 +66,13 @@ def answer_batch(
             advance(len(block))
             if batch.failures and first_error is None:
                 first_error = next(_ERROR.finditer(answers))[1]
-                hint = advice(block, unless=("a gather",))
-    if low := batch.first_low_label:
-        print(f"warning: line {low[0]}: {describe_low_label(low[1])}", file=sys.stderr)
+                hint = advice(block, unless=(kind,))
     if first_error is None:
         return None
     if hint:
-        return f"--batch reads one gather a line, but {hint}"
+        return f"--batch reads {kind} from each line, but {hint}"
     return (
-        f"{batch.failures} of the lines could not be read as one JSON object that holds a gather; "
+        f"{batch.failures} of the lines could not be read as one JSON object that holds {kind}; "
         f"the first is {json.loads(first_error)}"
     )
 

@@ -1,10 +1,13 @@
 """Reading the masks, sources and axis sizes that people type or paste on the command line."""
 
+import os
 import re
 import unicodedata
 from collections.abc import Iterable
+from pathlib import Path
 
 from aiekit.errors import ShuffleError
+from aiekit.file_kinds import advice
 from aiekit.quoting import excerpt
 from aiekit.shuffle.shapes import Source
 
@@ -48,6 +51,15 @@ def _source(word: str) -> Source:
         return "scalar"
     sizes = word.split("x") if re.fullmatch(r"[1-9]\d*(x\d+)+", word) else [word]
     return [_number(size, "--sources") for size in sizes]
+
+
+def refuse_file(pattern: str) -> None:
+    """Other commands take a file where these take a pattern."""
+    # Path.is_file raises for a name that is too long.
+    if "->" not in pattern and os.path.isfile(pattern):  # noqa: PTH113
+        with Path(pattern).open("rb") as file:
+            if hint := advice(file.read(MAX_MASK_BYTES)):
+                raise ShuffleError(f"{pattern} is a file and not a pattern; {hint}")
 
 
 def parse_axes(arguments: Iterable[str]) -> dict[str, int]:

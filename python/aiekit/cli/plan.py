@@ -1,33 +1,32 @@
 """`aiekit plan`."""
 
-import io
-import os
 import sys
-from contextlib import AbstractContextManager, nullcontext
-from pathlib import Path
-from typing import BinaryIO, cast, get_args
+from typing import get_args
 
 import click
-from click.core import ParameterSource
 
 from aiekit._native.shuffle import OPS
-from aiekit.cli.batch import answer_batch
+from aiekit.cli.batch import answer_file, open_output, refuse_flags
 from aiekit.cli.clashes import refuse_clashes
-from aiekit.cli.gather_arguments import MAX_MASK_BYTES, parse_axes, parse_mask, parse_sources
+from aiekit.cli.gather_arguments import (
+    MAX_MASK_BYTES,
+    parse_axes,
+    parse_mask,
+    parse_sources,
+    refuse_file,
+)
 from aiekit.errors import ShuffleError
-from aiekit.file_kinds import advice
-from aiekit.files import replacing
 from aiekit.hw.modes import TARGETS, Target
 from aiekit.shuffle.answers import format_answer
+from aiekit.shuffle.cpp_names import check_identifier
 from aiekit.shuffle.documents import naming_kinds
 from aiekit.shuffle.gathers import Gather, describe_low_label
-from aiekit.shuffle.listing import check_identifier
 from aiekit.shuffle.options import Effort, make_options
-from aiekit.shuffle.planner import Planner
+from aiekit.shuffle.planner import Planner, start_batch
 from aiekit.shuffle.plans import DEFAULT_NAME, Plan
 
 _FORMATS = ("text", "json", "cpp", "mlir", "svg")
-_FOR_ONE_GATHER = ("mask", "sources", "dtype", "name", "kernel")
+_FOR_ONE_GATHER = ("mask", "sources", "dtype", "name", "kernel", "lanes")
 
 
 @click.command("plan")
@@ -40,7 +39,9 @@ _FOR_ONE_GATHER = ("mask", "sources", "dtype", "name", "kernel")
 @click.option("--dtype", metavar="TYPE", help="The element type: u8, i16, bf16, f32, ...")
 @click.option("--batch", metavar="FILE", help="Plan each line of a JSON Lines file; - is stdin.")
 @click.option("--target", type=click.Choice(TARGETS), default="aie2p", show_default=True)
-@click.option("--ops", metavar="OPS", help=f"Only these of {','.join(OPS)}.")
+@click.option(
+    "--ops", metavar="OPS", help=f"Only these of {','.join(OPS)}; mlir for those that aievec has."
+)
 @click.option(
     "--effort",
     type=click.Choice(get_args(Effort)),
@@ -51,12 +52,13 @@ _FOR_ONE_GATHER = ("mask", "sources", "dtype", "name", "kernel")
 @click.option("--name", metavar="NAME", help="The function's name, a C identifier.")
 @click.option("--kernel", is_flag=True, help='With --emit cpp, add an extern "C" NAME_kernel.')
 @click.option(
+    "--lanes/--no-lanes", default=None, help="List what each register holds.  [default: if short]"
+)
+@click.option(
     "--jobs", type=click.IntRange(min=1), help="Threads for --batch.  [default: all cores]"
 )
 @click.option("-o", "--output", metavar="FILE", default="-", help="Write to this file.")
-@click.pass_context
 def command(
-    ctx: click.Context,
     pattern: str | None,
     axes: tuple[str, ...],
     mask: str | None,
@@ -69,6 +71,7 @@ def command(
     emit: str | None,
     name: str | None,
     kernel: bool,
+    lanes: bool | None,
     jobs: int | None,
     output: str,
 ) -> None:
@@ -89,24 +92,21 @@ def command(
         )
     refuse_clashes([batch, "-" if mask == "-" else None], output)
     if batch is not None:
-        for flag in _FOR_ONE_GATHER:
-            if ctx.get_parameter_source(flag) is not ParameterSource.DEFAULT:
-                raise click.UsageError(f"--{flag} does not go with --batch")
-        if emit not in (None, "json"):
-            raise click.UsageError("--batch writes only JSON Lines")
-        # Opened here, since click would call a missing file wrong usage.
-        with click.open_file(batch, "rb") as file, _opened(output) as out:
-            lines = cast("io.BufferedIOBase", file)
-            failures = answer_batch(lines, out, make_options(target, ops, effort), jobs)
-        if failures:
-            raise ShuffleError(failures)  # only now, so that the answers are saved
+        refuse_flags(_FOR_ONE_GATHER, beside="--batch")
+        planner = start_batch(make_options(target, ops, effort), jobs)
+        try:
+            answer_file(batch, output, emit, planner, "a gather")
+        finally:
+            if low := planner.first_low_label:
+                click.echo(f"warning: line {low[0]}: {describe_low_label(low[1])}", err=True)
         return
-    if pattern is not None and "->" not in pattern:
-        _refuse_file(pattern)
+    refuse_file(pattern or "")
     if dtype is None:
         raise click.UsageError("give the element type, such as --dtype u8")
     if kernel and emit != "cpp":
         raise click.UsageError("--kernel needs --emit cpp")
+    if lanes is not None and emit not in (None, "text"):
+        raise click.UsageError("--lanes is for the text")
     inputs = None if sources is None else parse_sources(sources)
     if mask is None:
         gather = Gather._from_pattern(pattern or "", parse_axes(axes), inputs, dtype)
@@ -115,21 +115,9 @@ def command(
     plans = Planner(target, ops=ops, effort=effort).candidates(gather)
     if not plans:
         raise ShuffleError(f"found no plan with only --ops {ops!r}")
-    text = _format(plans, emit, name, kernel, effort)
-    with _opened(output) as out:
+    text = _format(plans, emit, name, kernel, lanes, effort)
+    with open_output(output) as out:
         out.write(text.encode())
-
-
-def _opened(output: str) -> AbstractContextManager[BinaryIO]:
-    return nullcontext(sys.stdout.buffer) if output == "-" else replacing(output)
-
-
-def _refuse_file(pattern: str) -> None:
-    """Other commands take a file where this one takes its pattern."""
-    if os.path.isfile(pattern):  # noqa: PTH113 - Path.is_file raises for a name that is too long
-        with Path(pattern).open("rb") as file:
-            if hint := advice(file.read(MAX_MASK_BYTES)):
-                raise ShuffleError(f"{pattern} is a file and not a pattern; {hint}")
 
 
 def _labels(mask: str) -> list[int]:
@@ -154,7 +142,12 @@ def _decode(data: bytes) -> str:
 
 
 def _format(
-    plans: tuple[Plan, ...], emit: str | None, name: str | None, kernel: bool, effort: Effort
+    plans: tuple[Plan, ...],
+    emit: str | None,
+    name: str | None,
+    kernel: bool,
+    lanes: bool | None,
+    effort: Effort,
 ) -> str:
     best, function = plans[0], DEFAULT_NAME if name is None else check_identifier(name)
     match emit:
@@ -163,10 +156,10 @@ def _format(
         case "cpp":
             return best.to_cpp(function, kernel=kernel)
         case "mlir":
-            from aiekit.shuffle.mlir import format_mlir
+            from aiekit.shuffle.mlir import format_mlir, lowerable
 
-            return format_mlir(best, function, effort)
+            return format_mlir(lowerable(best, effort), function, best)
         case "svg":
             return best.to_svg(name)
         case _:
-            return best.to_text()
+            return best.to_text(lanes=lanes)

@@ -35,3 +35,6 @@ class Mode:
 def modes_of(target: Target) -> dict[str, Mode]:
     """The target's modes by their aievec names, in order of number."""
     return {facts[1]: Mode(*facts) for facts in native.modes(target)}
+
+
+VECTOR_REGISTERS = 12

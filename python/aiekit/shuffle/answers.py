@@ -26,7 +26,7 @@ def format_answer(plans: Sequence[PlanValue], name: str | None = None) -> str:
             "ops": first.ops,
             "gather": json.loads(first.gather.to_json()),
             "llvm_cost": estimate_llvm_cost(first.gather),
-            "lower_bound": first.lower_bound,
+            "lower_bound": first._bound,
             "plans": [
                 {"cost": plan.cost, "nodes": plan.nodes, "results": plan.results} for plan in plans
             ],
@@ -62,5 +62,5 @@ def _first_plan(cls: type[_Plan], text: Document) -> _Plan:
                 raise ShuffleError(
                     f"lower_bound {excerpt(lower_bound)} is outside 0 to the cost, {steps.cost}"
                 )
-            return cls(gather, lower_bound, steps, options)
+            return cls(gather, lower_bound, steps, options, _stored=True)
     raise ShuffleError("an answer needs target, ops, gather, lower_bound and one or more plans")

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from aiekit.errors import ShuffleError
+from aiekit.hw.dtypes import ElementType
 from aiekit.shuffle.gathers import Gather
 from aiekit.shuffle.plan_values import PlanValue
 from aiekit.shuffle.shapes import Shape, count_registers, format_shape, output_starts
@@ -23,12 +24,30 @@ def apply_plan(plan: PlanValue, inputs: Sequence[ArrayLike]) -> list[NDArray[Any
     rows = _join_sources(gather, inputs)
     lanes = plan._native.apply(gather._native, plan._options, rows.tobytes())
     outputs = _split_outputs(gather, lanes, like=rows)
-    if not any(hasattr(given, "mask") and np.ma.isMaskedArray(given) for given in inputs):
+    if not any(map(is_masked, inputs)):
         return outputs
-    masks = [
-        np.ma.getmaskarray(np.ma.asarray(given)).astype(f"u{rows.itemsize}") for given in inputs
-    ]
+    masks = [mask_lanes(given, rows.itemsize) for given in inputs]
     return list(map(np.ma.MaskedArray, outputs, apply_plan(plan, masks)))
+
+
+def is_masked(given: object) -> bool:
+    """NumPy imports its masked arrays on first use, which takes a while."""
+    return hasattr(given, "mask") and isinstance(given, np.ma.MaskedArray)
+
+
+def mask_lanes(given: ArrayLike, width: int) -> NDArray[Any]:
+    """A mask as lanes of `width` bytes, so that it can take the same way as its data."""
+    return np.ma.getmaskarray(np.ma.asarray(given)).astype(f"u{width}")
+
+
+def as_lanes(inputs: Sequence[ArrayLike], kind: ElementType) -> list[NDArray[Any]]:
+    """Arrays of one dtype, as wide as a lane."""
+    try:
+        arrays = [np.asarray(given) for given in inputs]
+    except (TypeError, ValueError) as error:
+        raise ShuffleError(f"a source is not an array: {error}") from None
+    dtype = _lane_dtype(kind, inputs)
+    return [_convert(array, dtype, index) for index, array in enumerate(arrays)]
 
 
 def _join_sources(gather: Gather, inputs: Sequence[ArrayLike]) -> NDArray[Any]:
@@ -38,13 +57,9 @@ def _join_sources(gather: Gather, inputs: Sequence[ArrayLike]) -> NDArray[Any]:
         shapes = ((sum(map(math.prod, shapes)),),)
     if len(inputs) != len(shapes) or not shapes:
         raise ShuffleError(f"the plan takes {len(shapes)} sources, not {len(inputs)}")
-    try:
-        arrays = [np.asarray(given) for given in inputs]
-    except (TypeError, ValueError) as error:
-        raise ShuffleError(f"a source is not an array: {error}") from None
-    dtype = _lane_dtype(gather, inputs)
+    arrays = as_lanes(inputs, gather._type)
     rows = [
-        _rows(_convert(array, dtype, index), shape, gather, index)
+        _rows(array, shape, gather, index)
         for index, (array, shape) in enumerate(zip(arrays, shapes, strict=True))
     ]
     try:
@@ -53,7 +68,7 @@ def _join_sources(gather: Gather, inputs: Sequence[ArrayLike]) -> NDArray[Any]:
         found = ", ".join(str(part.shape[:-1]) for part in rows)
         raise ShuffleError(f"the leading axes of the sources do not match: {found}") from None
     spread = [np.broadcast_to(part, (*batch, part.shape[-1])) for part in rows]
-    return np.concatenate(spread, axis=-1, dtype=dtype)
+    return np.concatenate(spread, axis=-1, dtype=arrays[0].dtype)
 
 
 def _split_outputs(gather: Gather, lanes: bytearray, like: NDArray[Any]) -> list[NDArray[Any]]:
@@ -66,17 +81,17 @@ def _split_outputs(gather: Gather, lanes: bytearray, like: NDArray[Any]) -> list
     ]
 
 
-def _lane_dtype(gather: Gather, inputs: Sequence[ArrayLike]) -> np.dtype[Any]:
-    """That of the first array as wide as a lane, since lanes move as bits; else the gather's."""
+def _lane_dtype(kind: ElementType, inputs: Sequence[ArrayLike]) -> np.dtype[Any]:
+    """That of the first array as wide as a lane, since lanes move as bits; else their own."""
     dtypes: list[np.dtype[Any]] = [x.dtype for x in inputs if isinstance(x, np.ndarray)]
     for dtype in dtypes:
-        if dtype.itemsize * 8 == gather.elem_bits and not dtype.hasobject:
+        if dtype.itemsize * 8 == kind.bits and not dtype.hasobject:
             return dtype
     try:
-        return np.dtype(gather._type.long_name)
+        return np.dtype(kind.long_name)
     except TypeError:
         raise ShuffleError(
-            f"NumPy has no {gather.dtype}: pass an array of ml_dtypes.bfloat16, or of uint16 bits"
+            f"NumPy has no {kind.name}: pass an array of ml_dtypes.bfloat16, or of uint16 bits"
         ) from None
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any, TypeAlias
 
-from aiekit.errors import ShuffleError
+from aiekit.errors import Error, ShuffleError
 
 FORMAT = 1
 Document: TypeAlias = str | bytes | Mapping[str, Any]
@@ -25,15 +25,17 @@ def parse_object(document: Document, what: str) -> Mapping[str, Any]:
 
 
 @contextmanager
-def naming_kinds(document: object, *, expected: str) -> Iterator[None]:
+def naming_kinds(
+    document: object, *, expected: str, error: type[Error] = ShuffleError
+) -> Iterator[None]:
     """If reading fails on a file of another of our kinds, say what reads that kind."""
     try:
         yield
-    except ShuffleError:
+    except error:
         from aiekit.file_kinds import advice
 
         if isinstance(document, str | bytes) and (hint := advice(document, unless=(expected,))):
-            raise ShuffleError(f"expected {expected}, but {hint}") from None
+            raise error(f"expected {expected}, but {hint}") from None
         raise
 
 

@@ -1,15 +1,13 @@
 """A plan with names for its arrays and registers. The text, C++ and picture share them."""
 
 import math
-import re
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
 import numpy as np
 
-from aiekit.errors import ShuffleError
-from aiekit.hw.modes import REGISTER_BYTES, modes_of
-from aiekit.quoting import excerpt
+from aiekit.hw.modes import REGISTER_BYTES, Target, modes_of
 from aiekit.shuffle.plan_values import PlanValue
 from aiekit.shuffle.shapes import Shape, count_registers, format_shape, locate, source_labels
 
@@ -80,24 +78,12 @@ class Listing:
 
     def operands(self, node: Node) -> list[int]:
         """The nodes that an instruction reads."""
-        if node["op"] == "shuffle" and modes_of(self.plan.target)[node["mode"]].inputs == 1:
-            return [node["lhs"]]
-        return [node[side] for side in ("lhs", "rhs") if side in node]
+        return operands_of(node, self.plan.target)
 
     def statement(self, at: int) -> str:
         """An instruction as one line, such as `t3 = shift t1, t2, 6 bytes`."""
         node = self.nodes[at]
-        match node:
-            case {"op": "splat", "label": label}:
-                op, detail = "splat", f"label {label}"
-            case {"op": "shuffle", "mode": mode}:
-                op, detail = "shuffle", mode
-            case {"op": "shift", "bytes": count}:
-                op, detail = "shift", f"{count} byte{'s' * (count != 1)}"
-            case {"op": "select", "bits": bits, "mask": mask}:
-                op, detail = f"select.{bits}", mask
-            case _:
-                op, detail = f"broadcast.{node['bits']}", f"lane {node['index']}"
+        op, detail = describe_instruction(node)
         operands = [self.names[operand] for operand in self.operands(node)]
         return f"{self.names[at]} = {op} {', '.join([*operands, detail])}"
 
@@ -129,11 +115,22 @@ class Listing:
         return labels
 
 
-def check_identifier(name: str) -> str:
-    """Only such a name is written into code or a picture, so none can be more than a name."""
-    if not isinstance(name, str) or not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", name):
-        raise ShuffleError(
-            f"the name {excerpt(name)} is not a C identifier: use ASCII letters, digits and _, "
-            "and start with no digit"
-        )
-    return name
+def operands_of(node: Mapping[str, Any], target: Target) -> list[int]:
+    if node["op"] == "shuffle" and modes_of(target)[node["mode"]].inputs == 1:
+        return [node["lhs"]]
+    return [node[side] for side in ("lhs", "rhs") if side in node]
+
+
+def describe_instruction(node: Mapping[str, Any]) -> tuple[str, str]:
+    """What stands before and after an instruction's operands."""
+    match node:
+        case {"op": "splat", "label": label}:
+            return "splat", f"label {label}"
+        case {"op": "shuffle", "mode": mode}:
+            return "shuffle", mode
+        case {"op": "shift", "bytes": count}:
+            return "shift", f"{count} byte{'s' * (count != 1)}"
+        case {"op": "select", "bits": bits, "mask": mask}:
+            return f"select.{bits}", mask
+        case _:
+            return f"broadcast.{node['bits']}", f"lane {node['index']}"

@@ -9,12 +9,9 @@ from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple, TypeAlias
 
 from aiekit.hw.modes import REGISTER_BYTES, modes_of
-from aiekit.shuffle.options import Op
 from aiekit.shuffle.plan_values import PlanValue
 from aiekit.shuffle.shapes import count_registers, locate, output_starts
 
-AIEVEC_OPS: tuple[Op, ...] = ("shuffle", "splat", "shift", "select")
-"""Every plan over these can be lowered. aievec cannot broadcast lanes wider than 32 bits."""
 AIEVEC_ELEMENTS = ("i8", "i16", "i32", "bf16", "f32")
 """The scalars that `aievec.broadcast_scalar` takes."""
 

@@ -1,17 +1,39 @@
 """A plan as the text of a `func.func`."""
 
-from aiekit.shuffle.listing import Listing, check_identifier
-from aiekit.shuffle.lowering import AIEVEC_OPS, Step, can_lower, lower
-from aiekit.shuffle.options import Effort, make_options
+from aiekit.shuffle.cpp_names import check_identifier
+from aiekit.shuffle.listing import Listing
+from aiekit.shuffle.lowering import Step, can_lower, lower
+from aiekit.shuffle.options import AIEVEC_OPS, Effort, make_options
 from aiekit.shuffle.plan_values import PlanValue
 
 
-def format_mlir(plan: PlanValue, name: str, effort: Effort = "default") -> str:
-    """A plan that aievec cannot express gives way to one that it can, searched with `effort`."""
+def lowerable(plan: PlanValue, effort: Effort = "default") -> PlanValue:
+    """The plan, or if aievec cannot express it another, over the same ops where they suffice."""
+    plan._verify()
+    if can_lower(plan):
+        return plan
+    kept = [op for op in plan.ops if op in AIEVEC_OPS]
+    searches = (make_options(plan.target, ops, effort) for ops in (kept, AIEVEC_OPS))
+    return next(found for each in searches for found in PlanValue._search(plan.gather, each))
+
+
+def describe_stand_in(asked: PlanValue) -> str:
+    return (
+        f"not the plan of cost {asked.cost}, whose broadcast of over 32 bits aievec lacks, "
+        "but another, planned without broadcasts"
+    )
+
+
+def format_mlir(plan: PlanValue, name: str, asked: PlanValue) -> str:
+    """`plan` is what `lowerable` gave for `asked`."""
     check_identifier(name)
-    if not can_lower(plan):
-        plan = PlanValue._search(plan.gather, make_options(plan.target, AIEVEC_OPS, effort))[0]
     listing = Listing(plan)
+    heading = [f"// Written by aiekit. {listing.title()}: {listing.verdict()}."]
+    if plan is not asked:
+        heading = [
+            f"// Written by aiekit. {listing.title()}: {plan.cost} instructions.",
+            f"// This is {describe_stand_in(asked)}.",
+        ]
     lowered = lower(plan, plan.gather.dtype.replace("u", "i"))
     inputs = [f"%{source.name}" for source in listing.sources]
     names = inputs + [f"%{number}" for number in range(len(lowered.steps))]
@@ -20,7 +42,7 @@ def format_mlir(plan: PlanValue, name: str, effort: Effort = "default") -> str:
     results = ", ".join(types[value] for value in lowered.outputs)
     signature = f"({arguments}) -> {f'({results})' if lowered.outputs[1:] else results}"
     lines = [
-        f"// Written by aiekit. {listing.title()}: {listing.verdict()}.",
+        *heading,
         f"func.func @{name}{signature} {{",
         *(
             f"  {names[value]} = {step.op} {_syntax(step, names, types)}"

@@ -1,4 +1,4 @@
-"""einops patterns over a flat input.
+"""einops patterns, for gathers and for kernels.
 
 einops parses them. Sizes are worked out here, so that a huge one is refused before it is made.
 """
@@ -6,7 +6,8 @@ einops parses them. Sizes are worked out here, so that a huge one is refused bef
 import math
 import warnings
 from collections.abc import Mapping
-from typing import TypeAlias
+from dataclasses import dataclass
+from typing import Any, Self, TypeAlias
 
 import numpy as np
 from einops import EinopsError
@@ -16,11 +17,57 @@ from numpy.typing import NDArray
 from aiekit.errors import ShuffleError
 from aiekit.hw.dtypes import ElementType
 from aiekit.quoting import excerpt, printable
-from aiekit.shuffle.shapes import Shape, check_axes, check_size
+from aiekit.shuffle.shapes import USE_A_KERNEL, Shape, check_axes, check_size
 
-_Axis: TypeAlias = object
+Axis: TypeAlias = object
 """A name, or einops's object for a number."""
-_Groups: TypeAlias = list[list[_Axis]]
+Groups: TypeAlias = list[list[Axis]]
+
+
+@dataclass(frozen=True)
+class Pattern:
+    """A `rearrange` or `repeat`: every axis on the left is also on the right."""
+
+    left: Groups
+    right: Groups
+
+    @classmethod
+    def parse(cls, text: str) -> Self:
+        pattern = cls(*_parse(text))
+        check_axes(len(written := pattern.written))
+        for axis in pattern.read:
+            if axis not in written:
+                raise ShuffleError(
+                    f"the axis {_spell(axis)} is only on the left of the pattern: "
+                    "name each axis on both sides, since a shuffle cannot reduce one"
+                )
+        return pattern
+
+    @property
+    def read(self) -> list[Axis]:
+        return [axis for group in self.left for axis in group]
+
+    @property
+    def written(self) -> list[Axis]:
+        return [axis for group in self.right for axis in group]
+
+    def known_sizes(self, axes: Mapping[Any, Any]) -> dict[Axis, int]:
+        """Those in `axes`, and those that the pattern has as numbers."""
+        written = self.written
+        sizes = {axis: axis.value for axis in written if hasattr(axis, "value")}
+        for name, size in axes.items():
+            if name not in written:
+                raise ShuffleError(f"the pattern has no axis {excerpt(name)}")
+            if not isinstance(size, int | np.integer) or size < 1:
+                raise ShuffleError(
+                    f"the size of {name} must be a whole number, 1 or more, not {excerpt(size)}"
+                )
+            sizes[name] = int(size)
+        return sizes
+
+    @staticmethod
+    def shape(side: Groups, sizes: Mapping[Axis, int]) -> Shape:
+        return tuple(math.prod(sizes[axis] for axis in group) for group in side) or (1,)
 
 
 def pattern_labels(
@@ -30,22 +77,15 @@ def pattern_labels(
 
     `lanes` is the size of the input, if known. Then one axis on the left may go without a size.
     """
-    left, right = _parse(pattern)
-    read, written = ([axis for group in side for axis in group] for side in (left, right))
-    for axis in read:
-        if axis not in written:
-            raise ShuffleError(
-                f"the axis {_spell(axis)} is only on the left of the pattern: "
-                "name each axis on both sides, since a shuffle cannot reduce one"
-            )
-    check_axes(len(written))
-    sizes = _sizes(read, written, axes, lanes)
-    source, result = (
-        tuple(math.prod(sizes[axis] for axis in group) for group in side) or (1,)
-        for side in (left, right)
-    )
-    check_size("the sources take", [source], kind)
-    check_size("the target takes", [result], kind)
+    parsed = Pattern.parse(pattern)
+    read, written = parsed.read, parsed.written
+    sizes = _complete(read, written, parsed.known_sizes(axes), lanes)
+    source, result = (parsed.shape(side, sizes) for side in (parsed.left, parsed.right))
+    try:
+        check_size("the sources take", [source], kind)
+        check_size("the target takes", [result], kind)
+    except ShuffleError as error:
+        raise ShuffleError(f"{error}; {USE_A_KERNEL}") from None
     at = dict(zip(written, np.indices([sizes[axis] for axis in written]), strict=True))
     labels = np.zeros([sizes[axis] for axis in written], np.int64)
     for axis in read:
@@ -53,7 +93,7 @@ def pattern_labels(
     return source, np.reshape(labels, result)
 
 
-def _parse(pattern: str) -> tuple[_Groups, _Groups]:
+def _parse(pattern: str) -> tuple[Groups, Groups]:
     try:
         if not isinstance(pattern, str) or pattern.count("->") != 1:
             raise EinopsError('It needs one "->", as in "(r c) -> (c r)"')
@@ -68,20 +108,13 @@ def _parse(pattern: str) -> tuple[_Groups, _Groups]:
     return [[*group] for group in left.composition], [[*group] for group in right.composition]
 
 
-def _spell(axis: _Axis) -> str:
+def _spell(axis: Axis) -> str:
     return excerpt(getattr(axis, "value", axis))
 
 
-def _sizes(
-    read: list[_Axis], written: list[_Axis], axes: Mapping[str, int], lanes: int | None
-) -> dict[_Axis, int]:
-    sizes = {axis: axis.value for axis in written if hasattr(axis, "value")}
-    for name, size in axes.items():
-        if name not in written:
-            raise ShuffleError(f"the pattern has no axis {excerpt(name)}")
-        if not isinstance(size, int | np.integer) or size < 1:
-            raise ShuffleError(f"the size of {name} must be 1 or more, not {excerpt(size)}")
-        sizes[name] = int(size)
+def _complete(
+    read: list[Axis], written: list[Axis], sizes: dict[Axis, int], lanes: int | None
+) -> dict[Axis, int]:
     unknown = [axis for axis in written if axis not in sizes]
     known = math.prod(sizes.get(axis, 1) for axis in read)
     if lanes is not None and len(unknown) == 1 and unknown[0] in read:

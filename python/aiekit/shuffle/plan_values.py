@@ -1,6 +1,7 @@
 """A plan as a value, below everything that formats, reads or runs one."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, Literal, Self, TypeAlias
 
 from aiekit._native import shuffle as native
@@ -16,10 +17,11 @@ class PlanValue:
     """Instructions for one gather on one target. `Plan` adds the ways to write and run them."""
 
     gather: Gather
-    lower_bound: int
-    """No plan over `ops` has fewer instructions."""
+    _bound: int
     _native: native.Plan
     _options: native.Options
+    _stored: bool = field(default=False, compare=False)
+    """Read from a file, whose bound is only a claim."""
 
     @classmethod
     def _search(cls, gather: Gather, options: native.Options) -> tuple[Self, ...]:
@@ -48,6 +50,21 @@ class PlanValue:
         """The number of vector instructions."""
         return self._native.cost
 
+    @cached_property
+    def lower_bound(self) -> int:
+        """No plan over `ops` has fewer instructions.
+
+        A stored bound counts only as far as a search, made on first use, confirms it.
+        """
+        if not self._stored or self._bound == 0:
+            return self._bound
+        for effort in ("default", "max"):
+            options = make_options(self.target, self.ops, effort)
+            proved = native.candidates(self.gather._native, options)[1]
+            if proved >= self._bound:
+                break
+        return min(proved, self._bound)
+
     @property
     def optimal(self) -> bool:
         """Whether the cost meets the lower bound, which proves that no plan is shorter."""
@@ -72,6 +89,9 @@ class PlanValue:
     def constants(self) -> frozenset[Constant]:
         """The mode numbers, shift counts and select masks. Each takes a scalar register."""
         return frozenset(self._native.constants)
+
+    def _verify(self) -> None:
+        self._native.verify(self.gather._native, self._options)
 
     def __repr__(self) -> str:
         bound = "optimal" if self.optimal else f"lower bound {self.lower_bound}"

@@ -1,5 +1,6 @@
 """The public `Plan`: the one place that ties a plan's value to the modules that format it."""
 
+import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Self
@@ -37,11 +38,14 @@ class Plan(PlanValue):
         outputs = apply_plan(self, sources)
         return tuple(outputs) if outputs[1:] else outputs[0]
 
-    def to_text(self) -> str:
-        """The instructions, what each register then holds, and the plan's figures."""
+    def to_text(self, *, lanes: bool | None = None) -> str:
+        """The plan's figures and instructions, and for a small plan what each register holds.
+
+        `lanes` shows or hides the latter at any size.
+        """
         from aiekit.shuffle.text import format_text
 
-        return format_text(self)
+        return format_text(self, None if lanes is None else check_flag("lanes", lanes))
 
     def to_cpp(self, name: str = DEFAULT_NAME, *, kernel: bool = False) -> str:
         """A header for Peano with the inline function `name` on registers.
@@ -55,11 +59,15 @@ class Plan(PlanValue):
     def to_mlir(self, name: str = DEFAULT_NAME) -> str:
         """A `func.func` of aievec and vector ops on flat vectors.
 
-        aievec cannot broadcast lanes wider than 32 bits, so a plan that does is made again without.
+        aievec cannot broadcast lanes wider than 32 bits. For a plan that does, this warns and
+        writes another, marked as such. Planning with `ops="mlir"` avoids that.
         """
-        from aiekit.shuffle.mlir import format_mlir
+        from aiekit.shuffle.mlir import describe_stand_in, format_mlir, lowerable
 
-        return format_mlir(self, name)
+        if (written := lowerable(self)) is not self:
+            advice = 'plan with ops="mlir" to get the plan that is written'
+            warnings.warn(f"this MLIR is {describe_stand_in(self)}; {advice}", stacklevel=2)
+        return format_mlir(written, name, self)
 
     def to_svg(self, name: str | None = None) -> str:
         """A picture with a row of lanes for each register, coloured by origin."""
@@ -76,11 +84,14 @@ class Plan(PlanValue):
 
     @classmethod
     def from_json(cls, text: Document) -> Self:
-        """Read the first plan of an answer. Its form is checked; `simulate` checks its result."""
+        """Read the first plan of an answer.
+
+        Its form is checked now, its result before code is written.
+        """
         return parse_answer(cls, text)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return type(self).from_json, (self.to_json(),)
+        return type(self).from_json, (self.to_json(),), {"_stored": self._stored}
 
     def __str__(self) -> str:
         return self.to_text().rstrip()
@@ -94,9 +105,21 @@ def simulate(
     A plan of your own is a mapping with `nodes` and `results`, as in the JSON format. It runs on
     `target`, by default aie2p; a `Plan` runs on its own target by default.
     """
+    steps, options = _steps(plan, target)
+    return steps.simulate(require_gather(gather)._native, options)
+
+
+def verify(gather: Gather, plan: Plan | Mapping[str, Any], *, target: Target | None = None) -> None:
+    """Raise where `simulate` gives False, naming the result, the lane, and what it should hold."""
+    steps, options = _steps(plan, target)
+    steps.verify(require_gather(gather)._native, options)
+
+
+def _steps(
+    plan: Plan | Mapping[str, Any], target: Target | None
+) -> tuple[native.Plan, native.Options]:
     if isinstance(plan, Plan):
         steps, usual = plan._native, plan.target
     else:
         steps, usual = native.Plan.from_json(format_object(parse_object(plan, "a plan"))), "aie2p"
-    options = make_options(usual if target is None else target, None, "default")
-    return steps.simulate(require_gather(gather)._native, options)
+    return steps, make_options(usual if target is None else target, None, "default")

@@ -17,6 +17,7 @@ Source: TypeAlias = int | Sequence[int] | Literal["scalar"]
 
 # NumPy 1 allows 32 axes, and `Plan.apply` needs room for those of a batch.
 MAX_AXES = 24
+USE_A_KERNEL = "for a tile in memory, `aiekit kernel` or `aiekit.plan_kernel` makes loops that fit"
 
 
 def source_shapes(sources: Iterable[Source], kind: ElementType) -> tuple[Shape, ...]:

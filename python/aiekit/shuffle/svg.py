@@ -1,23 +1,15 @@
-"""A plan as a picture: a row of lanes for each register, coloured by where the lanes came from.
-
-Styles are attributes, because a style sheet in an inline SVG would apply to the whole notebook.
-"""
+"""A plan as a picture: a row of lanes for each register, coloured by where the lanes came from."""
 
 import colorsys
 from collections.abc import Iterator, Sequence
 from html import escape
 
-from aiekit.shuffle.listing import MIXED, UNKNOWN, Listing, check_identifier
+from aiekit.shuffle.cpp_names import check_identifier
+from aiekit.shuffle.listing import MIXED, UNKNOWN, Listing
 from aiekit.shuffle.plan_values import PlanValue
+from aiekit.shuffle.svg_syntax import MARGIN, ROW, format_document, text_width
 
-_MARGIN = 12
-_ROW = 22
 _GAP = 10
-_FONT = 12
-_FAMILY = "Menlo, Consolas, 'DejaVu Sans Mono', monospace"
-_ADVANCE = 0.61
-"""The width of a monospaced character, as a part of its size."""
-_INK = "#1f2328"
 _GREYS = {UNKNOWN: "#f3f4f6", MIXED: "#c8ccd2"}
 
 _Row = tuple[str, Sequence[int]]
@@ -33,33 +25,22 @@ def format_svg(plan: PlanValue, name: str | None) -> str:
     lanes = listing.kind.lanes_per_register
     digits = len(str(max(fills)))
     size = 9 if lanes > 32 else 11
-    cell = max(round(digits * size * _ADVANCE) + 5, 512 // lanes)
+    cell = max(text_width(digits, size) + 5, 512 // lanes)
     longest = max(len(caption) for rows in sections for caption, _ in rows)
-    left = _MARGIN + round((longest + 2) * _FONT * _ADVANCE)
-    width = _MARGIN + max(left + lanes * cell, _MARGIN + round(len(title) * _FONT * _ADVANCE))
+    left = MARGIN + text_width(longest + 2)
+    width = MARGIN + max(left + lanes * cell, MARGIN + text_width(len(title)))
 
-    body, top = [], _MARGIN + _ROW
+    body, top = [], MARGIN + ROW
     for rows in sections:
         for caption, labels in rows:
-            body.append(f'<text x="{_MARGIN}" y="{top + 14}">{escape(caption)}</text>')
+            body.append(f'<text x="{MARGIN}" y="{top + 14}">{escape(caption)}</text>')
             body.append(
                 f'<g transform="translate({left} {top})" font-size="{size}" text-anchor="middle">'
                 f"{''.join(_cells(labels, fills, cell))}</g>"
             )
-            top += _ROW
+            top += ROW
         top += _GAP
-    return "\n".join(
-        [
-            f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {width} {top}" width="{width}" '
-            f'height="{top}" role="img" font-family="{_FAMILY}" '
-            f'font-size="{_FONT}" fill="{_INK}">',
-            f"<title>{escape(title)}</title>",
-            f'<rect width="{width}" height="{top}" fill="#fff"/>',
-            f'<text x="{_MARGIN}" y="{_MARGIN + 10}" font-weight="bold">{escape(title)}</text>',
-            *body,
-            "</svg>\n",
-        ]
-    )
+    return format_document(title, width, top, body)
 
 
 def _sections(listing: Listing) -> list[list[_Row]]:
@@ -79,7 +60,7 @@ def _sections(listing: Listing) -> list[list[_Row]]:
 def _cells(labels: Sequence[int], fills: dict[int, str], cell: int) -> Iterator[str]:
     for lane, label in enumerate(labels):
         x = lane * cell
-        yield f'<rect x="{x}" width="{cell - 1}" height="{_ROW - 2}" fill="{fills[label]}"/>'
+        yield f'<rect x="{x}" width="{cell - 1}" height="{ROW - 2}" fill="{fills[label]}"/>'
         if label != UNKNOWN:
             yield f'<text x="{x + cell // 2}" y="14">{"?" if label == MIXED else label}</text>'
 

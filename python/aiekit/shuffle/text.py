@@ -3,23 +3,46 @@
 import textwrap
 from collections.abc import Sequence
 
+from aiekit.errors import ShuffleError
 from aiekit.shuffle.gathers import estimate_llvm_cost
 from aiekit.shuffle.listing import MIXED, UNKNOWN, Listing
 from aiekit.shuffle.plan_values import PlanValue
 
 _COLUMNS = 100
+_MOST_LINES_WITH_LANES = 24
 
 
-def format_text(plan: PlanValue) -> str:
+def format_text(plan: PlanValue, lanes: bool | None) -> str:
+    """With `lanes` None, they are shown if they fit a screen."""
     listing = Listing(plan)
+    figures = format_rows([*_figures(listing), *_fault(plan)])
+    body = [listing.statement(at) for at in listing.instructions]
+    hint = []
+    if lanes is not False:
+        held = _with_lanes(listing)
+        if lanes or len(held) <= _MOST_LINES_WITH_LANES:
+            body = held
+        else:
+            hint = ["", "--lanes, or to_text(lanes=True), shows what each register holds."]
+    return "\n".join([listing.title(), "", *figures, "", *body, *listing.assignments(), *hint, ""])
+
+
+def _with_lanes(listing: Listing) -> list[str]:
     contents = listing.contents()
     rows = [
         *listing.source_contents().items(),
         *((listing.statement(at), contents[at]) for at in listing.instructions),
     ]
-    registers = format_rows([(left, format_labels(held)) for left, held in rows])
-    figures = format_rows(_figures(listing))
-    return "\n".join([listing.title(), "", *registers, *listing.assignments(), "", *figures, ""])
+    return "\n".join(format_rows([(left, format_labels(held)) for left, held in rows])).splitlines()
+
+
+def _fault(plan: PlanValue) -> list[tuple[str, str]]:
+    """A stored plan may be wrong, and its listing is how one finds out where."""
+    try:
+        plan._verify()
+    except ShuffleError as error:
+        return [("simulation", str(error))]
+    return []
 
 
 def _figures(listing: Listing) -> list[tuple[str, str]]:

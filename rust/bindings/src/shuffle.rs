@@ -146,6 +146,10 @@ impl Plan {
         core::simulate(&gather.0, &self.0, options.0.target)
     }
 
+    fn verify(&self, gather: &Gather, options: &Options) -> PyResult<()> {
+        core::verify(&gather.0, &self.0, options.0.target).map_err(raise)
+    }
+
     fn contents(&self, gather: &Gather, options: &Options) -> PyResult<Vec<[i16; 64]>> {
         core::contents(&gather.0, &self.0, options.0.target).map_err(raise)
     }

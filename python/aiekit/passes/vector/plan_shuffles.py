@@ -28,7 +28,8 @@ from aiekit.passes.vector.shuffle_gathers import (
     request_for,
 )
 from aiekit.shuffle.gathers import estimate_llvm_cost
-from aiekit.shuffle.lowering import AIEVEC_OPS, Lowering, Step, Type, lower
+from aiekit.shuffle.lowering import Lowering, Step, Type, lower
+from aiekit.shuffle.options import AIEVEC_OPS
 from aiekit.shuffle.planner import Planner
 from aiekit.shuffle.plans import Plan
 

@@ -23,6 +23,10 @@ pub enum Error {
     ResultCount { found: usize, needed: usize },
     #[error("result {result} names node {node}, but the plan has {nodes} nodes")]
     ResultNode { result: usize, node: usize, nodes: usize },
+    #[error(
+        "the plan is wrong: lane {lane} of result {result} should hold label {wanted}, but holds {found}"
+    )]
+    WrongLane { result: usize, lane: usize, wanted: i32, found: String },
     #[error("the data has {found} bytes, which is not a whole number of {row}-byte rows")]
     DataSize { found: usize, row: usize },
     #[error("the line is longer than the limit of {MAX_LINE_BYTES} bytes")]

@@ -27,4 +27,4 @@ pub use json::MAX_LINE_BYTES;
 pub use options::{Effort, Op, Ops, Options, parse_target};
 pub use plan::{Answer, Constant, Node, Plan};
 pub use search::candidates;
-pub use simulate::{apply, contents, simulate};
+pub use simulate::{apply, contents, simulate, verify};

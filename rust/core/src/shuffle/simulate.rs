@@ -61,23 +61,40 @@ pub fn contents(
     Ok(registers)
 }
 
-/// Whether the plan is well formed and yields every lane that the gather asks for.
-pub fn simulate(gather: &Gather, plan: &Plan, target: Target) -> bool {
-    let Ok(registers) = contents(gather, plan, target) else {
-        return false;
-    };
+/// Checks that the plan is well formed and yields every lane that the gather asks for.
+pub fn verify(gather: &Gather, plan: &Plan, target: Target) -> Result<(), Error> {
+    let registers = contents(gather, plan, target)?;
     let width = gather.elem_bytes();
-    gather.target().chunks(gather.lanes_per_register()).zip(&plan.results).all(
-        |(labels, result)| {
-            let held = result.map_or(&[-1; REGISTER_BYTES], |node| &registers[node]);
-            labels.iter().zip(held.chunks(width)).all(|(&label, bytes)| {
-                label < 0
-                    || (label * width as i32..)
-                        .zip(bytes)
-                        .all(|(wanted, &byte)| wanted == i32::from(byte))
-            })
-        },
-    )
+    let wants = gather.target().chunks(gather.lanes_per_register());
+    for (result, (labels, node)) in wants.zip(&plan.results).enumerate() {
+        let held = node.map_or(&[-1; REGISTER_BYTES], |node| &registers[node]);
+        for (lane, (&wanted, bytes)) in labels.iter().zip(held.chunks(width)).enumerate() {
+            if wanted >= 0 && !holds(bytes, wanted) {
+                return Err(Error::WrongLane { result, lane, wanted, found: describe(bytes) });
+            }
+        }
+    }
+    Ok(())
+}
+
+/// Whether [`verify`] passes.
+pub fn simulate(gather: &Gather, plan: &Plan, target: Target) -> bool {
+    verify(gather, plan, target).is_ok()
+}
+
+fn holds(lane: &[i16], label: i32) -> bool {
+    (label * lane.len() as i32..).zip(lane).all(|(wanted, &byte)| wanted == i32::from(byte))
+}
+
+fn describe(lane: &[i16]) -> String {
+    let label = i32::from(lane[0]) / lane.len() as i32;
+    if lane.iter().any(|&byte| byte < 0) {
+        "an undefined value".to_owned()
+    } else if holds(lane, label) {
+        format!("label {label}")
+    } else {
+        format!("mixed bytes, the first from label {label}")
+    }
 }
 
 /// Runs the plan's instructions on rows of real bytes, each the sources end to end. A poison
