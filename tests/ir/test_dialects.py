@@ -116,8 +116,13 @@ def test_a_property_from_a_later_release_is_kept():
 
 
 def test_a_carried_op_with_other_fields_passes_through():
-    task = '"aiex.dma_free_task"() <{later = true}> : () -> ()'
-    assert task in opt(in_sequence(task))
+    push = '"aiex.dma_bd_pool_push"() <{later = true}> : () -> ()'
+    assert push in opt(in_sequence(push))
+
+
+def test_an_op_that_we_lower_must_have_its_fields():
+    with pytest.raises(MlirError, match="expected 1 operands"):
+        opt(in_sequence('"aiex.dma_free_task"() : () -> ()'))
 
 
 def test_a_buffer_whose_value_has_another_type_keeps_it():

@@ -76,16 +76,7 @@ def test_an_unknown_flow():
 @pytest.mark.parametrize(
     ("body", "step"),
     [
-        ("%t = aiex.dma_configure_task_for @x { aie.end }", "--aie-dma-tasks-to-npu"),
-        ("aiex.npu.dma_wait {symbol = @x}", "--aie-dma-to-npu"),
-        ("aiex.configure @a {}", "--aie-materialize-runtime-sequences"),
-        ("scf.for %i = %n to %n step %n {}", "--aie-unroll-runtime-sequence-loops"),
-        (load("a", ", expand_mode = 2 : i32"), "--aie-ctrl-packet-to-dma"),
-        (
-            "aiex.control_packet {address = 0 : ui32, opcode = 1 : i32, stream_id = 0 : i32,"
-            " length = 1 : i32}",
-            "--aie-ctrl-packet-to-dma",
-        ),
+        ("aiex.sync_scratchpad_parameters_from_host", "--aie-lower-scratchpad-parameters"),
         ('"my.op"() : () -> ()', "must be lowered"),
     ],
 )

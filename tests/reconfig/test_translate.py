@@ -141,7 +141,7 @@ def test_skipped_ops_get_one_warning_for_each_kind():
     said = []
     assert len(driver.translate(text, on_warning=said.append).ops) == 2
     assert len(said) == 3
-    assert "skipped, with 2 more like it: it needs upstream's --aie-ctrl-packet-to-dma" in said[0]
+    assert "skipped, with 2 more like it: it needs --aie-ctrl-packet-to-dma" in said[0]
     assert "'scf.if' op is skipped" in said[1]
     assert "load of PDI 0" in said[2]
     with pytest.warns(UserWarning, match="only control packets are encoded"):

@@ -40,10 +40,17 @@ def sequence_options(command: Command) -> Command:
 
 
 def write_outputs(
-    result: txn.Stream | txn.ControlPackets, path: str, texts: Mapping[str, str], *, hex: bool
+    result: txn.Stream | txn.ControlPackets,
+    path: str,
+    texts: Mapping[str, str | bytes],
+    *,
+    hex: bool,
 ) -> None:
     """Write the result and each text to its path, or to stdout for `-`: all files, or none."""
-    encoded = {name: text.encode(errors="surrogateescape") for name, text in texts.items()}
+    encoded = {
+        name: text.encode(errors="surrogateescape") if isinstance(text, str) else text
+        for name, text in texts.items()
+    }
     printed = encoded.pop("-", b"")
     with ExitStack() as drafts:
         for name, data in encoded.items():

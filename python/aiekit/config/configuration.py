@@ -29,7 +29,7 @@ class Configurations:
     ) -> None:
         self.session = session
         self.elf_dir = Path(elf_dir) if elf_dir else session.directory
-        self._write_order = write_order
+        self.write_order = write_order
         self._strict = strict
         self._setups: dict[tuple[aie.Device, bool], list[AnyWrite]] = {}
         self._teardowns: dict[aie.Device, list[AnyWrite]] = {}
@@ -58,13 +58,13 @@ class Configurations:
         cores.reset_cores(design, writes)
         storage.initialise_locks(design, writes)
         storage.initialise_buffers(design, writes)
-        if self._write_order == "dmas-first":
+        if self.write_order == "dmas-first":
             channels.start_dmas(design, writes)
         switches.connect_switches(design, writes, keep_overlay=keep_overlay)
         switches.connect_shim_muxes(design, writes)
         cores.link_cascades(design, writes)
         # A channel whose lock is free streams at once, so by default its route exists first.
-        if self._write_order == "switches-first":
+        if self.write_order == "switches-first":
             channels.start_dmas(design, writes)
         cores.start_cores(design, writes)
         self._report(conflicts(design, writes.all))

@@ -2,8 +2,9 @@
 
 import os
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
+from numbers import Integral
 from typing import get_args
 
 from aiekit.errors import Error
@@ -50,3 +51,15 @@ def check_names(**names: object) -> None:
 def check_callback(function: Callable[[str], object], name: str = "on_warning") -> None:
     if not callable(function):
         raise Error(f"{name} must be a function, not {excerpt(function)}")
+
+
+def check_values(values: object) -> dict[str | int, int]:
+    """Values for a sequence's scalars, with NumPy's integers made plain."""
+    if values is None:
+        return {}
+    if not isinstance(values, Mapping) or not all(
+        isinstance(key, str | Integral) and isinstance(value, Integral)
+        for key, value in values.items()
+    ):
+        raise Error(f"values must map names or positions to integers, not {excerpt(values)}")
+    return {key if isinstance(key, str) else int(key): int(value) for key, value in values.items()}

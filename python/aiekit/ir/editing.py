@@ -30,3 +30,9 @@ def remove(op: Operation) -> None:
     """Take `op` out of its block. It keeps its operands, so it can be put elsewhere."""
     assert op.parent is not None
     op.parent.detach_op(op)
+
+
+def erase(op: Operation) -> None:
+    """Take `op` out for good. Nothing outside it may use its results."""
+    remove(op)
+    op.drop_all_references()

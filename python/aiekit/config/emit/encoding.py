@@ -5,14 +5,13 @@ from typing import Generic, NamedTuple, TypeVar
 
 from xdsl.dialects.builtin import IntegerType
 
-from aiekit import hw, txn
+from aiekit import txn
 from aiekit.config.configuration import Configurations
-from aiekit.config.device import storage
 from aiekit.config.device.design import target_of
 from aiekit.config.device.writes import WORD_BYTES, BlockWrite, MaskWrite
+from aiekit.config.emit.addresses import absolute_address, tile_attributes
 from aiekit.config.emit.inlining import host_of, location_of, writes_of
 from aiekit.config.emit.location_map import Entry
-from aiekit.config.emit.sequences import has_effect
 from aiekit.ir.declare.op import Op
 from aiekit.ir.declare.symbols import Symbols
 from aiekit.ir.dialects.aie import aie, aiex
@@ -41,7 +40,7 @@ def encode_stream(
     skipped = []
     for op in children(sequence, Op):
         try:
-            if has_effect(op) and not encoder.encode(op):
+            if not op.pure and not encoder.encode(op):
                 skipped.append(op)
         except txn.EncodeError as error:
             raise op.error(f"cannot be encoded: {error}") from error
@@ -111,8 +110,8 @@ class _StreamEncoder:
         return address
 
     def blockwrite(self, op: aiex.BlockWrite) -> int:
-        address = self._absolute(op, op.address)
-        col, row = _tile_attributes(op) or (0, 0)
+        address = absolute_address(op, op.address, self.symbols)
+        col, row = tile_attributes(op) or (0, 0)
         self.builder.blockwrite(address, self._payload(op), col, row)
         return address
 
@@ -120,7 +119,8 @@ class _StreamEncoder:
         self.builder.sync(*_constants(op, "operands", *op.FIELDS))
 
     def address_patch(self, op: aiex.AnyAddressPatch) -> int:
-        if getattr(op, "addr_val", None) is not None:
+        address = op.addr if getattr(op, "addr_val", None) is None else op.constant("addr_val")
+        if address is None:
             raise op.error(
                 "Cannot translate address_patch with a runtime register address (addr_val) to a "
                 "static TXN binary"
@@ -128,8 +128,8 @@ class _StreamEncoder:
         if op.arg_idx is None:
             raise op.error("needs an arg_idx, the number of the host buffer to patch in")
         (plus,) = _constants(op, "arg_plus", "arg_plus")
-        self.builder.arg_patch(op.addr, op.arg_idx, plus, fold=self.fold)
-        return op.addr
+        self.builder.arg_patch(address, op.arg_idx, plus, fold=self.fold)
+        return address
 
     def load_pdi(self, op: LoadPdi) -> None:
         self.builder.load_pdi(op.id, op.size & _UINT32, op.address)
@@ -142,33 +142,14 @@ class _StreamEncoder:
 
     def update_from_scratchpad(self, op: aiex.UpdateFromScratchpad) -> None:
         function = aiex.STATE_TABLE_FUNCTION.numbers[op.func]
-        address = self._absolute(op, op.address)
+        address = absolute_address(op, op.address, self.symbols)
         self.builder.append(txn.ops.UpdateReg(address, op.state_table_idx, function, op.func_arg))
 
     def _write_operands(self, op: aiex.Placed, described: str, *fields: str) -> list[int]:
         if op.buffer is not None:
-            raise op.error(
-                "Cannot translate symbolic address; run upstream's --aie-dma-to-npu first"
-            )
+            raise op.error("Cannot translate symbolic address; run --aie-dma-to-npu first")
         address, *rest = _constants(op, described, "address", *fields)
-        return [self._absolute(op, address), *rest]
-
-    def _absolute(self, op: aiex.Placed, address: int) -> int:
-        """An address counts words from a `buffer`; `column` and `row` replace its tile."""
-        place = _tile_attributes(op)
-        if op.buffer is not None:
-            buffer = self.symbols.lookup(self.host, op.buffer)
-            if not isinstance(buffer, aie.Buffer) or not isinstance(buffer.tile.owner, aie.Tile):
-                raise op.error(f"buffer '{op.buffer}' not found on a tile of the device")
-            place = hw.Tile(buffer.tile.owner.col, buffer.tile.owner.row)
-            address = storage.buffer_address(buffer) + WORD_BYTES * address
-            storage.check_in_memory(op, place, address, WORD_BYTES)
-        if place is None:
-            return address
-        offset = hw.Tile.split(address)[1]
-        if not place.has_address(offset):
-            raise op.error(f"names column {place.col} and row {place.row}, which no address holds")
-        return place.address(offset)
+        return [absolute_address(op, address, self.symbols), *rest]
 
     def _payload(self, op: aiex.BlockWrite) -> bytes:
         source = op.data.owner
@@ -201,10 +182,6 @@ _INSTRUCTIONS: dict[type[Op], tuple[str, Callable[..., int | None]]] = {
     aiex.UpdateFromScratchpad: ("UPDATE_FROM_SCRATCHPAD", _StreamEncoder.update_from_scratchpad),
 }
 """Each with its name in a location map."""
-
-
-def _tile_attributes(op: aiex.Placed) -> hw.Tile | None:
-    return None if op.column is None or op.row is None else hw.Tile(op.column, op.row)
 
 
 def _constants(op: aie.Spelled, described: str, *fields: str) -> list[int]:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 
 from xdsl.dialects.builtin import LocationAttr, MemRefType, TensorType, UnknownLoc, i32
-from xdsl.ir import SSAValue
+from xdsl.ir import Operation, SSAValue
 
 from aiekit.config.configuration import Configurations
 from aiekit.config.device.packets import Packet, lost_bits, to_packets
@@ -68,26 +68,27 @@ class Payloads:
 
     def add(self, writes: Sequence[AnyWrite]) -> dict[bytes, memref.Global]:
         """The globals for these writes. New ones go to the top of the device."""
-        body = self.host.body.block
-        assert body.first_op is not None
-        top, found = body.first_op, {}
-        for write in writes:
-            if isinstance(write, BlockWrite) and write.data not in found:
-                shape = [len(write.data) // WORD_BYTES]
-                data = Dense.of(TensorType(i32, shape), write.data)
-                if data not in self._globals:
-                    self._globals[data] = memref.Global(
-                        sym_name=f"{self._prefix}{self._next}",
-                        sym_visibility="private",
-                        constant=True,
-                        type=MemRefType(i32, shape),
-                        initial_value=data,
-                        location=self.host.location,
-                    )
-                    body.insert_op_before(self._globals[data], top)
-                    self._next += 1
-                found[write.data] = self._globals[data]
-        return found
+        top = self.host.body.block.first_op
+        assert top is not None
+        blocks = dict.fromkeys(write.data for write in writes if isinstance(write, BlockWrite))
+        return {data: self.holding(data, before=top) for data in blocks}
+
+    def holding(self, data: bytes, *, before: Operation) -> memref.Global:
+        """The global for `data`, which is put ahead of an op of the device if it is new."""
+        shape = [len(data) // WORD_BYTES]
+        contents = Dense.of(TensorType(i32, shape), data)
+        if contents not in self._globals:
+            self._globals[contents] = memref.Global(
+                sym_name=f"{self._prefix}{self._next}",
+                sym_visibility="private",
+                constant=True,
+                type=MemRefType(i32, shape),
+                initial_value=contents,
+                location=self.host.location,
+            )
+            insert_before(before, self._globals[contents])
+            self._next += 1
+        return self._globals[contents]
 
 
 class Operands:

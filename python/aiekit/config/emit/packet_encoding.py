@@ -5,7 +5,6 @@ from aiekit.config.device.writes import WORD_BYTES
 from aiekit.config.emit.encoding import Encoded
 from aiekit.config.emit.inlining import host_of
 from aiekit.config.emit.location_map import Entry
-from aiekit.config.emit.sequences import has_effect
 from aiekit.hw.packets import MAX_PACKET_WORDS, PACKET_HEADER_WORDS
 from aiekit.ir.declare.op import Op
 from aiekit.ir.dialects.aie import aie
@@ -38,7 +37,7 @@ def encode_packets(sequence: aie.RuntimeSequence) -> Encoded[txn.ControlPackets]
         entries.append(Entry(start, size, "CONTROL_PACKET", op.name, op.address, op.location, op))
         start += size
     others = [op for op in children(sequence, Op) if not isinstance(op, ControlPacket)]
-    return Encoded(output, entries, list(filter(has_effect, others)))
+    return Encoded(output, entries, [op for op in others if not op.pure])
 
 
 def _packet(op: ControlPacket, routes: dict[hw.Tile, tuple[int, ...]]) -> txn.ControlPacket:

@@ -7,27 +7,12 @@ from aiekit.ir.diagnostics import error_at
 from aiekit.ir.dialects.aie import aie
 from aiekit.ir.nesting import children
 
-_WITHOUT_EFFECT = (
-    *("arith.", "index.", "affine.apply", "aie.end", "ub.poison"),
-    *("memref.get_global", "memref.subview", "memref.reinterpret_cast", "memref.cast"),
-    *("memref.view", "memref.collapse_shape", "memref.expand_shape", "memref.dim"),
-)
-_LOWERINGS = (
-    (("aiex.control_packet",), "--aie-ctrl-packet-to-dma"),
-    (("aiex.configure", "aiex.run"), "--aie-materialize-runtime-sequences"),
-    (("aiex.dma_start_bd_chain",), "--aie-materialize-bd-chains"),
-    (("aiex.dma_channel_reset",), "--aie-lower-dma-channel-reset"),
-    (("aiex.dma_free_task",), "--aie-assign-runtime-sequence-bd-ids"),
-    (("aiex.dma_bd_pool", "aiex.npu.assert"), "--aie-npu-to-cpp, not a static stream"),
-    (("aiex.dma_",), "--aie-dma-tasks-to-npu"),
-    (("aiex.set_lock",), "--aie-lower-set-lock"),
-    (("aiex.core_reset",), "--aie-lower-core-reset"),
-    (("aiex.sync_scratchpad",), "--aie-lower-scratchpad-parameters"),
-    (("aie.trace.",), "--aie-inline-trace-config"),
-    (("aiex.npu.",), "--aie-dma-to-npu"),
-    (("scf.",), "--aie-unroll-runtime-sequence-loops"),
-)
-"""The upstream step for ops whose names start so; the first match counts."""
+_UPSTREAMS = {
+    ("aiex.dma_bd_pool", "aiex.npu.assert"): "--aie-npu-to-cpp, not a static stream",
+    ("aiex.sync_scratchpad",): "--aie-lower-scratchpad-parameters",
+    ("aie.trace.",): "--aie-inline-trace-config",
+}
+"""The step that only upstream has, for ops whose names start so."""
 
 
 def select_sequence(module: Op, device_name: str | None, name: str | None) -> aie.RuntimeSequence:
@@ -59,12 +44,9 @@ def _choices(flag: str, names: Iterable[str]) -> str:
     return f"; {flag} takes {listed}" if listed else ""
 
 
-def has_effect(op: Op) -> bool:
-    """Whether leaving an op of a sequence out changes what the sequence does."""
-    return not op.name.startswith(_WITHOUT_EFFECT)
-
-
 def missing_step(op: Op) -> str:
     """What would make `op` encodable, as the end of a sentence."""
-    step = next((step for starts, step in _LOWERINGS if op.name.startswith(starts)), None)
+    if op.lowered_by:
+        return f"it needs --{op.lowered_by}, which `aiekit compile` runs"
+    step = next((step for starts, step in _UPSTREAMS.items() if op.name.startswith(starts)), None)
     return f"it needs upstream's {step}" if step else "it must be lowered to aiex.npu ops first"

@@ -39,6 +39,11 @@ class Op(ShapedOp, NameHints):
     carried: ClassVar[bool] = False
     """Whether a generic op that does not fit the fields passes through as an unknown one."""
 
+    pure: ClassVar[bool] = False
+    """Whether it only makes its results, so that leaving it out changes nothing else."""
+    lowered_by: ClassVar[str | None] = None
+    """The pass of ours that replaces it on the way to a stream."""
+
     is_terminator: ClassVar[bool] = False
     parents: ClassVar[tuple[str, ...]] = ()
     """The ops that may hold this one; any if empty."""

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import Self
 
 from xdsl.dialects.builtin import StringAttr, i32
-from xdsl.ir import SSAValue
+from xdsl.ir import BlockArgument, SSAValue
 
 from aiekit.ir.declare import kinds
 from aiekit.ir.declare.fields import (
@@ -26,6 +27,7 @@ from aiekit.ir.dialects.mlir.arith import constant_value
 from aiekit.ir.dialects.mlir.memref import fills, parse_initial_value
 from aiekit.ir.read.parser import Parser
 from aiekit.ir.values.attributes import INDEX
+from aiekit.ir.write.attribute_printer import AttributePrinter
 from aiekit.ir.write.printer import Printer
 
 DEVICE = kinds.Enum(
@@ -33,13 +35,14 @@ DEVICE = kinds.Enum(
     " npu2 npu2_1col npu2_2col npu2_3col npu2_4col npu2_5col npu2_6col npu2_7col",
     first=1,
 )
+_XCVE2302_NOC_COLUMNS = (2, 3, 6, 7, 10, 11)
 _TILE_TYPE = kinds.Enum("CoreTile MemTile ShimNOCTile ShimPLTile")
 
 
 class End(Op):
     name = "aie.end"
     syntax = "attr-dict"
-    is_terminator = True
+    is_terminator = pure = True
 
 
 class Device(Op):
@@ -61,14 +64,35 @@ class WithArguments(Op):
 
     body = region()
 
+    written_names: Sequence[str] = ()
+    """What the input calls the arguments, without `%`. Generic form leaves it empty."""
+
+    @property
+    def arguments(self) -> Sequence[BlockArgument]:
+        entry = self.body.first_block
+        return entry.args if entry else ()
+
+    def check_call(self, call: Op, values: Sequence[SSAValue]) -> None:
+        if len(values) != len(self.arguments):
+            raise call.error(f"gives {len(values)} arguments, but {len(self.arguments)} are taken")
+        for number, (value, argument) in enumerate(zip(values, self.arguments, strict=True)):
+            if value.type != argument.type:
+                given, wanted = map(AttributePrinter().text, (value.type, argument.type))
+                raise call.error(f"gives {given} for argument {number}, which is {wanted}")
+
+    @classmethod
+    def from_draft(cls, parser: Parser, draft: Draft) -> Self:
+        op = super().from_draft(parser, draft)
+        op.written_names = [argument.token.text[1:] for argument in draft.parts["arguments"]]
+        return op
+
     @classmethod
     def parse_arguments(cls, parser: Parser, draft: Draft) -> None:
         empty = parser.token.text == ")"
         draft.parts["arguments"] = [] if empty else parser.separated(parser.argument)
 
     def print_arguments(self, printer: Printer) -> None:
-        entry = self.body.first_block
-        printer.write(", ".join(map(printer.argument, entry.args if entry else ())))
+        printer.write(", ".join(map(printer.argument, self.arguments)))
 
     @classmethod
     def parse_body(cls, parser: Parser, draft: Draft) -> None:
@@ -103,8 +127,11 @@ class Tile(Op):
 
     def result_names(self) -> Sequence[str]:
         device = self.parent_op()
-        on_npu = isinstance(device, Device) and device.device.startswith("npu")
-        kind = {0: "shim_noc_", 1: "mem_"}.get(self.row, "") if on_npu else ""
+        part = device.device if isinstance(device, Device) else ""
+        kind = ""
+        if part.startswith("npu") or part == "xcve2302":
+            on_noc = part.startswith("npu") or self.col in _XCVE2302_NOC_COLUMNS
+            kind = {0: "shim_noc_" if on_noc else "shim_pl_", 1: "mem_"}.get(self.row, "")
         return [f"{kind}tile_{self.col}_{self.row}"]
 
 

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from math import prod
 
-from xdsl.dialects.builtin import DYNAMIC_INDEX, i1, i32, i64
+from xdsl.dialects.builtin import MemRefType, i1, i32, i64
 from xdsl.ir import SSAValue
 
 from aiekit.ir.declare import kinds
 from aiekit.ir.declare.fields import (
+    SEGMENT_SIZES,
     implied_prop,
     operand,
     operands,
@@ -28,10 +30,12 @@ from aiekit.ir.dialects.aie.aie_attributes import (
     DMA_DIRECTION,
     PACKET,
     PADDINGS,
+    BdDimension,
+    BdDimensions,
     BdIteration,
 )
-from aiekit.ir.dialects.mlir.arith import constant_value
-from aiekit.ir.values.attributes import INDEX
+from aiekit.ir.dialects.mlir.arith import constant_value, filled
+from aiekit.ir.values.attributes import INDEX, i32_array
 
 
 class Mem(TileProgram):
@@ -122,6 +126,22 @@ class AnyDmaBd(Op):
         """(size, stride) pairs, outermost first."""
         raise NotImplementedError
 
+    def set_layout(self, offset: int, length: int | None, dims: Sequence[tuple[int, int]]) -> None:
+        """Replace what the three methods above give."""
+        raise NotImplementedError
+
+    def is_constant(self) -> bool:
+        return all(constant_value(value) is not None for value in self.operands[1:])
+
+    def length(self) -> int:
+        """`len_elems`, or else the elements of the buffer."""
+        length, type = self.len_elems(), self.buffer.type
+        if length is not None:
+            return length
+        if not isinstance(type, MemRefType) or not type.has_static_shape():
+            raise self.error("needs a length, as its buffer has no static shape")
+        return prod(type.get_shape())
+
 
 class DmaBd(AnyDmaBd):
     name = "aie.dma_bd"
@@ -146,8 +166,10 @@ class DmaBd(AnyDmaBd):
         return number
 
     def _filled(self, numbers: Sequence[int] | None, values: Sequence[SSAValue]) -> list[int]:
-        gaps = (self._known(value, "size or stride") for value in values)
-        return [next(gaps) if number == DYNAMIC_INDEX else number for number in numbers or ()]
+        known = filled(numbers or (), values)
+        if known is None:
+            raise self.error("needs a constant size or stride")
+        return known
 
     def offset_elems(self) -> int:
         return self._known(self.offset, "offset") if self.offset else self.static_offset or 0
@@ -158,6 +180,15 @@ class DmaBd(AnyDmaBd):
     def dims(self) -> list[tuple[int, int]]:
         sizes = self._filled(self.static_sizes, self.sizes)
         return list(zip(sizes, self._filled(self.static_strides, self.strides), strict=True))
+
+    def set_layout(self, offset: int, length: int | None, dims: Sequence[tuple[int, int]]) -> None:
+        if offset or self.offset or self.static_offset is not None:
+            self.static_offset = offset
+        self.static_len = length
+        self.static_sizes = [size for size, _ in dims] or None
+        self.static_strides = [stride for _, stride in dims] or None
+        self.operands = [self.buffer]
+        self.properties[SEGMENT_SIZES] = i32_array((1, 0, 0, 0, 0))
 
     def check(self, symbols: Symbols) -> None:
         if len(self.static_sizes or ()) != len(self.static_strides or ()):
@@ -183,6 +214,10 @@ class OldDmaBd(AnyDmaBd):
 
     def dims(self) -> list[tuple[int, int]]:
         return [item.data for item in self.dimensions.data] if self.dimensions else []
+
+    def set_layout(self, offset: int, length: int | None, dims: Sequence[tuple[int, int]]) -> None:
+        self.offset, self.len = offset, length
+        self.dimensions = BdDimensions(tuple(map(BdDimension, dims))) if dims else None
 
     def fits_syntax(self) -> bool:
         # Told apart by position alone, and from today's spelling by the first of them.
@@ -217,10 +252,12 @@ define(
     plio=prop(kinds.BOOL, False),
     packet=optional_prop(PACKET),
 )
-define(
-    "aie.bd_chain",
-    "$sym_name(@arguments) @body",
-    WithArguments,
-    sym_name=prop(kinds.SYMBOL_NAME),
-    fits_syntax=lambda op: not op.attributes and Op.fits_syntax(op),
-)
+
+
+class BdChain(WithArguments):
+    name = "aie.bd_chain"
+    syntax = "$sym_name(@arguments) @body"
+    sym_name = prop(kinds.SYMBOL_NAME)
+
+    def fits_syntax(self) -> bool:
+        return not self.attributes and super().fits_syntax()

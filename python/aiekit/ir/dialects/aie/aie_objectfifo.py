@@ -1,4 +1,4 @@
-"""The aie dialect: object FIFOs, which we only carry."""
+"""The aie dialect: object FIFOs, which we only carry, and what their lowering leaves."""
 
 from __future__ import annotations
 
@@ -18,6 +18,7 @@ from aiekit.ir.declare.fields import (
     results,
 )
 from aiekit.ir.declare.op import Op, carry
+from aiekit.ir.declare.symbols import Symbols
 from aiekit.ir.declare.template import Draft
 from aiekit.ir.declare.type_rules import RANKED_MEMREF
 from aiekit.ir.dialects.aie.aie import Device
@@ -198,15 +199,28 @@ carry(
     callee=prop(kinds.SYMBOL),
     length=operand(INDEX),
 )
-carry(
-    "aie.objectfifo_rearm_binding",
-    "$sym_name channels(`$tiles : type($tiles)`) locks(`$locks : type($locks)`) attr-dict",
-    sym_name=prop(kinds.SYMBOL_NAME),
-    tiles=operands(INDEX),
-    locks=operands(INDEX),
-    channel_dirs=prop(kinds.I32_ARRAY),
-    channel_indices=prop(kinds.I32_ARRAY),
-    lock_inits=prop(kinds.I32_ARRAY),
-    head_bd_ids=optional_prop(kinds.I32_ARRAY),
-    repeat_counts=optional_prop(kinds.I32_ARRAY),
-)
+
+
+class RearmBinding(Op):
+    """What is left of a FIFO for `aiex.dma_channel_reset_for`: its channels and its locks."""
+
+    name = "aie.objectfifo_rearm_binding"
+    syntax = "$sym_name channels(`$tiles : type($tiles)`) locks(`$locks : type($locks)`) attr-dict"
+    sym_name = prop(kinds.SYMBOL_NAME)
+    tiles = operands(INDEX)
+    locks = operands(INDEX)
+    channel_dirs = prop(kinds.I32_ARRAY)
+    channel_indices = prop(kinds.I32_ARRAY)
+    lock_inits = prop(kinds.I32_ARRAY)
+    head_bd_ids = optional_prop(kinds.I32_ARRAY)
+    repeat_counts = optional_prop(kinds.I32_ARRAY)
+
+    def check(self, symbols: Symbols) -> None:
+        for key in ("channel_dirs", "channel_indices", "head_bd_ids", "repeat_counts"):
+            numbers = getattr(self, key)
+            if numbers is not None and len(numbers) != len(self.tiles):
+                raise self.error(f"needs one entry in '{key}' for each channel")
+        if len(self.lock_inits) != len(self.locks):
+            raise self.error("needs one entry in 'lock_inits' for each lock")
+        if not set(self.channel_dirs) <= {0, 1}:
+            raise self.error("needs 0 (S2MM) or 1 (MM2S) for each of its 'channel_dirs'")

@@ -9,7 +9,6 @@ from xdsl.dialects.builtin import i32, i64
 from aiekit.ir.declare import kinds
 from aiekit.ir.declare.fields import (
     Constraint,
-    flag,
     implied_prop,
     operand,
     operands,
@@ -19,9 +18,8 @@ from aiekit.ir.declare.fields import (
 )
 from aiekit.ir.declare.op import Op, carry, define
 from aiekit.ir.declare.template import Draft
-from aiekit.ir.declare.type_rules import INTEGER, MEMREF, RANKED_MEMREF
+from aiekit.ir.declare.type_rules import MEMREF, RANKED_MEMREF
 from aiekit.ir.dialects.aie.aie import Spelled
-from aiekit.ir.dialects.aie.aie_attributes import DMA_DIRECTION, PACKET
 from aiekit.ir.read.parser import Parser
 
 
@@ -165,82 +163,6 @@ class UpdateFromScratchpad(Placed):
     address = prop(kinds.UI32)
 
 
-_RTP = {"buffer": prop(kinds.SYMBOL), "index": prop(kinds.UI32)}
-carry(
-    "aiex.npu.rtp_write",
-    "($buffer, $index, $value) attr-dict : type($value)",
-    **_RTP,
-    value=operand(i32),
-)
-carry("aiex.npu.rtp_write", "($buffer, $index, $value) attr-dict", **_RTP, value=prop(kinds.I32))
-
-
-class _PushQueue(Op):
-    column = prop(kinds.I32)
-    row = prop(kinds.I32)
-    direction = prop(DMA_DIRECTION)
-    channel = prop(kinds.I32)
-    issue_token = prop(kinds.BOOL)
-
-
-carry(
-    "aiex.npu.push_queue",
-    "($column, $row, $direction : $channel) bd_id $bd_id repeat $repeat_count attr-dict"
-    " : type($bd_id), type($repeat_count)",
-    _PushQueue,
-    repeat_count=operand(INTEGER),
-    bd_id=operand(i32),
-)
-carry(
-    "aiex.npu.push_queue",
-    "($column, $row, $direction : $channel) attr-dict",
-    _PushQueue,
-    repeat_count=prop(kinds.I32),
-    bd_id=prop(kinds.I32),
-)
-
-_PADDING = [f"d{axis}_zero_{side}" for axis in range(3) for side in ("before", "after")]
-_BD_FIELDS = (
-    "column row bd_id buffer_length buffer_offset enable_packet out_of_order_id packet_id"
-    " packet_type d0_size d0_stride d1_size d1_stride d2_size d2_stride iteration_current"
-    " iteration_size iteration_stride next_bd use_next_bd valid_bd lock_rel_val lock_rel_id"
-    " lock_acq_enable lock_acq_val lock_acq_id burst_length"
-)
-# All optional, since the set has grown from release to release.
-carry(
-    "aiex.npu.writebd",
-    "attr-dict",
-    **dict.fromkeys([*_BD_FIELDS.split(), *_PADDING], optional_prop(kinds.I32)),
-)
-carry(
-    "aiex.npu.dma_memcpy_nd",
-    "(${memref}mixed($offsets, $static_offsets)mixed($sizes, $static_sizes)"
-    "mixed($strides, $static_strides)`, packet = $packet`) attr-dict : type($memref)",
-    memref=operand(MEMREF),
-    **dict.fromkeys(("offsets", "sizes", "strides"), operands(i64)),
-    **dict.fromkeys(("static_offsets", "static_sizes", "static_strides"), prop(kinds.I64_ARRAY)),
-    **dict.fromkeys([*_PADDING, "burst_length"], optional_prop(kinds.I64)),
-    packet=optional_prop(PACKET),
-    metadata=prop(kinds.NESTED_SYMBOL),
-    id=prop(kinds.I64),
-    issue_token=optional_prop(kinds.BOOL),
-    offset_parameter=optional_prop(kinds.SYMBOL),
-    offset_state_table_idx=optional_prop(kinds.UI8),
-)
-carry("aiex.npu.dma_wait", "attr-dict", symbol=prop(kinds.SYMBOL))
-carry(
-    "aiex.npu.assert_bd_field",
-    "($value) attr-dict : type($value)",
-    value=operand(i32),
-    max=prop(kinds.I32),
-)
-carry(
-    "aiex.npu.assert_bd_divisible",
-    "($value) attr-dict : type($value)",
-    value=operand(i32),
-    divisor=prop(kinds.I32),
-    allow_unit=flag(),
-)
 carry(
     "aiex.npu.blockwrite_values",
     "($address : type($address)) values $first`, $rest` : type($first)`, type($rest)` attr-dict",

@@ -133,6 +133,7 @@ class WriteTeardown(DeviceWrite):
 
 class ControlPacket(Op):
     name = "aiex.control_packet"
+    lowered_by = "aie-ctrl-packet-to-dma"
     syntax = "attr-dict"
     address = prop(kinds.UI32)
     opcode = prop(kinds.I32)

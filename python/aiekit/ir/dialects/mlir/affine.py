@@ -120,6 +120,7 @@ for _name in ("apply", "min", "max"):
         _Mapped,
         inputs=operands(INDEX),
         result=result(INDEX),
+        pure=True,
     )
 
 _PLACE = {"base": operand(RANKED_MEMREF), "inputs": operands(INDEX)}

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from typing import Self
 
 from xdsl.dialects.builtin import (
+    DYNAMIC_INDEX,
     FloatAttr,
     IndexType,
     IntegerAttr,
@@ -37,7 +38,13 @@ _FLOAT_PREDICATES = "false oeq ogt oge olt ole one ord ueq ugt uge ult ule une u
 _TYPED = (IntegerAttr, FloatAttr, Dense, TypedLiteral)
 
 
-class Constant(Op):
+class Pure(Op):
+    """An op that only computes its results."""
+
+    pure = True
+
+
+class Constant(Pure):
     name = "arith.constant"
     syntax = "attr-dict @value"
     spoken_by_pieces = ("value",)
@@ -87,7 +94,15 @@ def constant_value(value: SSAValue) -> int | None:
     return None
 
 
-class _Binary(Op):
+def filled(numbers: Sequence[int], values: Sequence[SSAValue]) -> list[int] | None:
+    """A list such as `[1, %a]` as numbers; None unless each of its `values` is a constant."""
+    gaps = [number for number in map(constant_value, values) if number is not None]
+    if len(gaps) < len(values):
+        return None
+    return [gaps.pop(0) if number == DYNAMIC_INDEX else number for number in numbers]
+
+
+class _Binary(Pure):
     syntax = "$lhs, $rhs attr-dict : type($result)"
     lhs = operand(like("result"))
     rhs = operand(like("result"))
@@ -145,6 +160,7 @@ def define_float_op(name: str, arity: int) -> None:
         name,
         ", ".join(f"${field}" for field in inputs)
         + "` fastmath$fastmath` attr-dict : type($result)",
+        Pure,
         **inputs,
         fastmath=prop(FAST_MATH, "none"),
         result=result(FLOAT_LIKE),
@@ -156,7 +172,7 @@ for _name in ("addf", "subf", "mulf", "divf", "remf", "maximumf", "minimumf", "m
     define_float_op(f"arith.{_name}", 2)
 
 
-class Cast(Op):
+class Cast(Pure):
     syntax = "$source attr-dict : type($source) to type($result)"
     source = operand()
     result = result()
@@ -198,6 +214,7 @@ define(
 define(
     "arith.cmpi",
     "$predicate, $lhs, $rhs attr-dict : type($lhs)",
+    Pure,
     predicate=prop(kinds.Enum(INTEGER_PREDICATES, type=i64)),
     lhs=operand(INTEGER_LIKE),
     rhs=operand(like("lhs")),
@@ -206,6 +223,7 @@ define(
 define(
     "arith.cmpf",
     "$predicate, $lhs, $rhs` fastmath$fastmath` attr-dict : type($lhs)",
+    Pure,
     predicate=prop(kinds.Enum(_FLOAT_PREDICATES, type=i64)),
     fastmath=prop(FAST_MATH, "none"),
     lhs=operand(FLOAT_LIKE),
@@ -229,7 +247,7 @@ for _name in ("mulsi_extended", "mului_extended"):
     )
 
 
-class Select(Op):
+class Select(Pure):
     name = "arith.select"
     syntax = "$condition, $if_true, $if_false attr-dict : @types"
     condition = operand()

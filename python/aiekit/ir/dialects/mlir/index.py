@@ -7,7 +7,7 @@ from xdsl.dialects.builtin import i1
 from aiekit.ir.declare import kinds
 from aiekit.ir.declare.fields import operand, prop, result
 from aiekit.ir.declare.op import define
-from aiekit.ir.dialects.mlir.arith import INTEGER_PREDICATES, Cast
+from aiekit.ir.dialects.mlir.arith import INTEGER_PREDICATES, Cast, Pure
 from aiekit.ir.values.attributes import INDEX
 
 _BINARY = (
@@ -18,6 +18,7 @@ for _name in _BINARY.split():
     define(
         f"index.{_name}",
         "$lhs, $rhs attr-dict",
+        Pure,
         lhs=operand(INDEX),
         rhs=operand(INDEX),
         result=result(INDEX),
@@ -25,10 +26,11 @@ for _name in _BINARY.split():
 
 define("index.casts", None, Cast)
 define("index.castu", None, Cast)
-define("index.sizeof", "attr-dict", result=result(INDEX))
+define("index.sizeof", "attr-dict", Pure, result=result(INDEX))
 define(
     "index.constant",
     "attr-dict $value",
+    Pure,
     value=prop(kinds.Integer(INDEX)),
     result=result(INDEX),
     result_names=lambda op: [f"idx{op.value}"],
@@ -36,6 +38,7 @@ define(
 define(
     "index.bool.constant",
     "attr-dict $value",
+    Pure,
     value=prop(kinds.BOOL),
     result=result(i1),
     result_names=lambda op: [str(op.value).lower()],
@@ -43,6 +46,7 @@ define(
 define(
     "index.cmp",
     "$pred($lhs, $rhs) attr-dict",
+    Pure,
     pred=prop(kinds.Keyword("#index<cmp_predicate {}>", INTEGER_PREDICATES)),
     lhs=operand(INDEX),
     rhs=operand(INDEX),

@@ -24,7 +24,7 @@ from aiekit.ir.declare.op import Op, define
 from aiekit.ir.declare.symbols import Symbols
 from aiekit.ir.declare.template import Draft
 from aiekit.ir.declare.type_rules import MEMREF, RANKED_MEMREF, element, shape, tensor_of
-from aiekit.ir.dialects.mlir.arith import Cast
+from aiekit.ir.dialects.mlir.arith import Cast, Pure
 from aiekit.ir.read.parser import Parser
 from aiekit.ir.values.attributes import INDEX, UNIT, TypedLiteral
 from aiekit.ir.values.dense import Dense
@@ -131,7 +131,7 @@ class Global(Moving):
             raise self.error("needs an initial value with the shape and elements of its type")
 
 
-class GetGlobal(Op):
+class GetGlobal(Pure):
     name = "memref.get_global"
     syntax = "$symbol : type($result) attr-dict"
     symbol = prop(kinds.SYMBOL, key="name")
@@ -170,19 +170,11 @@ define(
 define(
     "memref.dim",
     "attr-dict $base, $index : type($base)",
+    Pure,
     base=operand(MEMREF),
     index=operand(INDEX),
     result=result(INDEX),
     result_names=_named("dim"),
-)
-define(
-    "memref.view",
-    "$base[$shift][$sizes] attr-dict : type($base) to type($result)",
-    base=operand(RANKED_MEMREF),
-    shift=operand(INDEX),
-    sizes=operands(INDEX),
-    result=result(RANKED_MEMREF),
-    result_names=_named("view"),
 )
 define(
     "memref.reshape",
@@ -217,7 +209,19 @@ define(
 )
 
 
-class _Strided(Op):
+class View(Pure):
+    name = "memref.view"
+    syntax = "$base[$shift][$sizes] attr-dict : type($base) to type($result)"
+    base = operand(RANKED_MEMREF)
+    shift = operand(INDEX)
+    sizes = operands(INDEX)
+    result = result(RANKED_MEMREF)
+
+    def result_names(self) -> Sequence[str]:
+        return ["view"]
+
+
+class Strided(Pure):
     base = operand(MEMREF)
     offsets = operands(INDEX)
     sizes = operands(INDEX)
@@ -231,21 +235,26 @@ class _Strided(Op):
         return [self.name.partition(".")[2]]
 
 
-define(
-    "memref.subview",
-    "${base}mixed($offsets, $static_offsets) mixed($sizes, $static_sizes)"
-    " mixed($strides, $static_strides) attr-dict : type($base) to type($result)",
-    _Strided,
-)
-define(
-    "memref.reinterpret_cast",
-    "$base to offset: mixed($offsets, $static_offsets), sizes: mixed($sizes, $static_sizes),"
-    " strides: mixed($strides, $static_strides) attr-dict : type($base) to type($result)",
-    _Strided,
-)
+class Subview(Strided):
+    name = "memref.subview"
+    syntax = (
+        "${base}mixed($offsets, $static_offsets) mixed($sizes, $static_sizes)"
+        " mixed($strides, $static_strides) attr-dict : type($base) to type($result)"
+    )
+
+
+class ReinterpretCast(Strided):
+    name = "memref.reinterpret_cast"
+    syntax = (
+        "$base to offset: mixed($offsets, $static_offsets), sizes: mixed($sizes, $static_sizes),"
+        " strides: mixed($strides, $static_strides) attr-dict : type($base) to type($result)"
+    )
+
+
 define(
     "memref.collapse_shape",
     "$base $reassociation attr-dict : type($base) into type($result)",
+    Pure,
     base=operand(RANKED_MEMREF),
     reassociation=prop(kinds.LIST),
     result=result(RANKED_MEMREF),
@@ -255,6 +264,7 @@ define(
     "memref.expand_shape",
     "$base $reassociation output_shape mixed($sizes, $static_output_shape) attr-dict"
     " : type($base) into type($result)",
+    Pure,
     base=operand(RANKED_MEMREF),
     sizes=operands(INDEX),
     reassociation=prop(kinds.LIST),

@@ -79,6 +79,7 @@ def check_block(
 
 class For(Op):
     name = "scf.for"
+    lowered_by = "aie-unroll-runtime-sequence-loops"
     lower_bound = operand(INTEGER)
     upper_bound = operand(like("lower_bound"))
     step = operand(like("lower_bound"))
@@ -124,6 +125,7 @@ class For(Op):
 
 class If(Op):
     name = "scf.if"
+    lowered_by = "canonicalize"
     syntax = "$condition@outputs $then_region` else $else_region` attr-dict"
     condition = operand(i1)
     outputs = results()
@@ -155,6 +157,7 @@ class Condition(Op):
 
 class While(Op):
     name = "scf.while"
+    lowered_by = For.lowered_by
     inits = operands()
     outputs = results()
     before = region()
@@ -211,6 +214,7 @@ define(
 
 class IndexSwitch(Op):
     name = "scf.index_switch"
+    lowered_by = If.lowered_by
     syntax = "$selector attr-dict` -> type($outputs)` @cases"
     spoken_by_pieces = ("cases",)
     selector = operand(INDEX)

@@ -10,6 +10,7 @@ from aiekit.ir.values.attributes import OpaqueAttr
 
 class Poison(Op):
     name = "ub.poison"
+    pure = True
     syntax = "attr-dict` <$value>` : type($result)"
     value = prop(kinds.ANY, OpaqueAttr("#ub.poison"))
     result = result()

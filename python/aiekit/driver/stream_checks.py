@@ -1,0 +1,82 @@
+"""Lint for a compiled stream, with what its sequence knows, shown at the ops of the input."""
+
+from collections.abc import Callable, Sequence
+from math import prod
+
+from xdsl.dialects.builtin import MemRefType, NoneAttr, UnrankedMemRefType
+from xdsl.ir import Attribute
+
+from aiekit import txn
+from aiekit.config.device.storage import size_of_element
+from aiekit.config.emit.location_map import Entry
+from aiekit.ir.diagnostics import Diagnostic, IRError
+from aiekit.ir.dialects.aie import aie, aiex
+from aiekit.ir.session import Session
+from aiekit.txn.transfers import Flow
+
+_BEYOND = "beyond-argument"
+
+
+def check_stream(
+    stream: txn.Stream,
+    entries: Sequence[Entry],
+    sequence: aie.RuntimeSequence,
+    flow: Flow,
+    session: Session,
+    on_warning: Callable[[str], object],
+) -> None:
+    """Raise lint's errors, and hand on the rest.
+
+    A host may pass more and larger buffers than a sequence declares, as it does for traces, so
+    going beyond the arguments is a warning.
+    """
+    _check_patches(entries, sequence, session)
+    sizes = [_size_bytes(sequence, value.type) for value in sequence.arguments]
+    errors = []
+    for finding in stream.lint(flow=flow, arg_bytes=sizes):
+        origin = sequence if finding.op is None else entries[finding.op].origin
+        where = "" if finding.op is None else f"op {finding.op} of the stream: "
+        severity, fix = finding.severity, finding.fix
+        if finding.code == _BEYOND:
+            severity, fix = "warning", "Shorten the transfer, or give the argument its true type."
+        diagnostic = Diagnostic.at(
+            origin, severity, f"{where}{finding.message} [{finding.code}]. {fix}"
+        )
+        if severity == "error":
+            errors.append(diagnostic)
+        else:
+            on_warning(diagnostic.render(session.source))
+    if errors:
+        raise IRError(*errors)
+
+
+def _size_bytes(sequence: aie.RuntimeSequence, type: Attribute) -> int | None:
+    if not isinstance(type, MemRefType) or not isinstance(type.layout, NoneAttr):
+        return None
+    try:
+        size = prod(type.get_shape()) * size_of_element(sequence, type.element_type)
+    except IRError:
+        return None
+    return size if type.has_static_shape() and size < 1 << 63 else None
+
+
+def _check_patches(
+    entries: Sequence[Entry], sequence: aie.RuntimeSequence, session: Session
+) -> None:
+    seen = {
+        value.index
+        for value in sequence.arguments
+        if isinstance(value.type, MemRefType | UnrankedMemRefType)
+    }
+    count = len(sequence.arguments)
+    for number, entry in enumerate(entries):
+        patch = entry.origin
+        if isinstance(patch, aiex.AnyAddressPatch) and patch.arg_idx not in seen:
+            assert patch.arg_idx is not None
+            seen.add(patch.arg_idx)
+            fault = "which is no buffer" if patch.arg_idx < count else f"but it declares {count}"
+            session.warn(
+                patch,
+                f"op {number} of the stream: @{sequence.sym_name} uses argument {patch.arg_idx}, "
+                f"{fault} [{_BEYOND}]. The host has to pass a buffer in that place.",
+            )
