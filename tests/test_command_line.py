@@ -49,6 +49,8 @@ def inputs(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     for name in ("design.mlir", "npu_lowered.mlir"):
         Path(name).write_text(DESIGN, encoding="utf-8")
+    Path("aie.mlir.prj").mkdir(exist_ok=True)
+    Path("aie.mlir.prj/input_with_addresses.mlir").write_text(DESIGN, encoding="utf-8")
     lowered = driver.opt(DESIGN, ["--aie-assign-pdi-ids"])
     Path("lowered.mlir").write_text(lowered, encoding="utf-8")
     Path("gathers.jsonl").write_text(aiekit.Gather([1, 0], [16], dtype="i32").to_json() + "\n")

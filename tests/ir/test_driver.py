@@ -103,7 +103,7 @@ def test_a_nested_pipeline_runs_on_each_op_of_that_name():
     ("flags", "message"),
     [
         (["--stamq"], "no pass is named 'stamq'; did you mean 'stamp'?"),
-        (["--canonicalize"], "the passes are "),
+        (["--cse"], "the passes are "),
         (["--stamp=size=1"], "no option 'size'; its options are count, loud, dir-name, side"),
         (["--stamp=count=x"], "must be an integer"),
         (["--stamp=loud=yes"], "must be true or false"),

@@ -6,6 +6,7 @@ bytes are worked out from those files and the difference.
 
 import json
 import os
+import re
 import struct
 from functools import cache
 from pathlib import Path
@@ -26,11 +27,24 @@ def quiet(_warning):
     pass
 
 
+def without_repeated_packets(text):
+    """As `collapsed_across_loads`, on the ops."""
+    kept, previous = [], None
+    for line in text.splitlines():
+        packet = re.search(r"aiex.control_packet {address = (\d+)", line)
+        if not packet or packet[1] != previous:
+            kept.append(line)
+        previous = packet[1] if packet else previous
+    return "\n".join(kept)
+
+
 @cache
 def run_opt(text, flag, filename):
     """One of the manifest's `aie-opt` flags, asking for August's write order and inlining."""
     if flag.startswith("--aie-expand-load-pdi"):
         flag += f"{' ' if '=' in flag else '='}inline-config=true {ORDER}"
+    if "ctrl-packet-to-dma" in flag:
+        text = without_repeated_packets(text)
     flag = flag.replace("{elf-dir=.", "{" + ORDER).replace("aiecc-assign", "aie-assign")
     return driver.opt(text, [flag], filename=filename, on_warning=quiet)
 
@@ -75,6 +89,14 @@ def with_appended_load(design, golden, *, with_ids):
     return bytes(stream)
 
 
+def without_pdi_ids(stream):
+    words = bytearray(bytes(stream))
+    for op in txn.Stream(bytes(stream)).ops:
+        if isinstance(op, txn.ops.LoadPdi):
+            struct.pack_into("<H", words, op.offset + 2, 0)
+    return words
+
+
 def collapsed_across_loads(packets):
     """August also ORs a reload's first packet into the last of the reload before."""
     addresses = [entry["address"] for entry in json.loads(packets.location_map())["operations"]]
@@ -96,12 +118,13 @@ def test_binaries_are_identical(corpus, design, monkeypatch):
         monkeypatch.setattr(Overlay, "check_delivers", lambda *_: None)
     names = {path.name for path in (FOLDER / design["name"]).glob("*.bin")}
     names -= {"config.txn2ctrlpkt.bin"}
-    if design["expand_mode"] == "ctrlpkt":
-        names -= {"final.bin"}  # needs upstream's DMA lowering
     assert names
     for name in sorted(names):
         made, expected = produce(design, name), (FOLDER / design["name"] / name).read_bytes()
         if name in ("expanded.bin", "final.bin"):
             expected = with_appended_load(design, expected, with_ids=name == "final.bin")
+        if name == "final.bin" and design["expand_mode"] == "ctrlpkt" and design["loads"] % 2:
+            # The appended load is of an overlay, whose copy moves the PDI ids about.
+            made, expected = without_pdi_ids(made), without_pdi_ids(expected)
         actual = collapsed_across_loads(made) if name == "expanded.ctrlpkt.bin" else bytes(made)
         assert actual == expected, name

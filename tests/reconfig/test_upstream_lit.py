@@ -27,7 +27,6 @@ ADJUSTMENTS = {
     "npu-to-binary/txn2mlir/roundtrip_npu1_extras.mlir": {"skip": NO_DECOMPILER},
 }
 NOT_RUN = {
-    "npu-to-binary/npu_blockwrite_instgen.mlir": "its one RUN line needs upstream's aie-dma-to-npu",
     "configuration/switches_before_dma_start.mlir": "needs aie-generate-cdo; its writes are below",
 }
 FILES = {
@@ -37,8 +36,8 @@ FILES = {
         verifier/bad_load_pdi verifier/bad_write_config verifier/write_teardown""",
     "npu-to-binary": """loc_sidecar loc_sidecar_regdb npu2_1col_header npu2_instgen
         npu2_instgen_multiple_devices npu_address_patch_ddr_offset npu_instgen
-        npu_runtime_operand_error txn2mlir/roundtrip_npu1_1col txn2mlir/roundtrip_npu1_4col
-        txn2mlir/roundtrip_npu1_extras""",
+        npu_blockwrite_instgen npu_runtime_operand_error txn2mlir/roundtrip_npu1_1col
+        txn2mlir/roundtrip_npu1_4col txn2mlir/roundtrip_npu1_extras""",
     "configuration": """control_packets convert_aie_to_ctrl_pkts loc_merged_blockwrite
         loc_preservation loc_roundtrip""",
 }

@@ -86,7 +86,7 @@ def command(file: str, output: str, emit_mlir: str | None, **options: Any) -> No
     \b
     Examples:
       aiekit compile aie.mlir.prj -o insts.bin
-      aiekit compile input_with_addresses.mlir --set rows=64 --no-expand -o insts.bin
+      aiekit compile design.mlir --no-expand -o insts.bin
     """
     lines = []
     if file != "-" and Path(file).is_dir():
