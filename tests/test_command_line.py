@@ -14,7 +14,7 @@ import pytest
 
 import aiekit
 from aiekit import cli as command_line
-from aiekit import driver, txn
+from aiekit import containers, driver, txn
 from manual import run
 
 DESIGN = """
@@ -35,6 +35,8 @@ USES = {
     "txn lint": ("{}", "insts.bin"),
     "txn diff": ("{} insts.bin", "insts.bin"),
     "txn explain": ("{} --op 0", "insts.bin"),
+    "inspect": ("{}", "final.xclbin"),
+    "pack": ("{} --to elf -o -", "insts.bin"),
     "opt": ("{}", "design.mlir"),
     "translate": ("{} --aie-npu-to-binary", "lowered.mlir"),
     "compile": ("{} -o out.bin", "design.mlir"),
@@ -61,6 +63,10 @@ def inputs(tmp_path, monkeypatch):
     for folder in map(Path, (".", "build", "good", "bad")):
         folder.mkdir(exist_ok=True)
         stream.save(folder / "insts.bin")
+    for name in ("elfs", "init", "enable"):
+        containers.Cdo.from_writes(stream).save(f"{name}.cdo")
+    containers.Xclbin.from_pdi(containers.Pdi.from_writes(stream)).save("final.xclbin")
+    containers.Elf.from_kernels({"main:sequence": stream}, {}).save("design.elf")
     Path("insts.txn").write_text(run("aiekit txn dump insts.bin --raw").stdout)
 
 
@@ -99,11 +105,7 @@ def test_the_help_has_examples_that_run(name):
     assert f"aiekit {name}" in section
     for line in re.findall(r"^ {4}(aiekit .*?)(?: > .*)?$", section, re.MULTILINE):
         done = run(line)
-        if "design.elf" in line:  # only upstream's packager makes one
-            assert done.stderr.startswith("error: ")
-            assert "design.elf" in done.stderr
-        else:
-            assert done.exit_code == 0, f"{line}\n{done.output}"
+        assert done.exit_code == 0, f"{line}\n{done.output}"
 
 
 @pytest.mark.parametrize("name", USES)

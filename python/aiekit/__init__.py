@@ -26,6 +26,6 @@ __all__ = [
 
 def __getattr__(name: str) -> ModuleType:
     """The subpackages are imported on first use, so that other commands start sooner."""
-    if name not in ("driver", "reference", "txn"):
+    if name not in ("containers", "driver", "reference", "txn"):
         raise AttributeError(f"module 'aiekit' has no attribute {name!r}")
     return importlib.import_module(f"aiekit.{name}")

@@ -14,7 +14,15 @@ class Kind(NamedTuple):
 
 
 _KINDS = (
-    Kind("an ELF", r"\A\x7fELF", "`aiekit txn dump` reads it"),
+    Kind("an ELF", r"\A\x7fELF", "`aiekit inspect` and `aiekit txn dump` read it"),
+    Kind("an xclbin", r"\Axclbin2\x00", "`aiekit inspect` reads it"),
+    Kind("a PDI", r'\A\ufffd\x00{3}D3"\x11', "`aiekit inspect` reads it"),
+    Kind("a CDO", r"\A\x04\x00{3}CDO\x00", "`aiekit inspect` reads it"),
+    Kind(
+        "patch info for control packets",
+        r'(?s)\A\s*\{.*"(external_buffers|ctrl_pkt_patch_info)"\s*:',
+        "`aiekit pack --patch-info` reads it",
+    ),
     Kind(
         "a TXN stream",
         r"\A(\x00\x01|\x01\x00)[\x01-\x09][\x01-\x20]|\A\s*(0x)?060[34](0100|0001)\s",

@@ -1,6 +1,7 @@
 //! `aiekit._native`: converts arguments, releases the GIL and maps errors.
 
 mod configuration;
+mod containers;
 mod design;
 mod device;
 #[cfg(target_os = "linux")]
@@ -15,6 +16,7 @@ type Fill = fn(&Bound<'_, PyModule>) -> PyResult<()>;
 /// Each area of the core is a submodule, with a stub of the same name.
 const SUBMODULES: &[(&str, Fill)] = &[
     ("configuration", configuration::fill),
+    ("containers", containers::fill),
     ("design", design::fill),
     ("device", device::fill),
     ("shuffle", shuffle::fill),

@@ -20,7 +20,7 @@ from aiekit.txn.transfers import Flow
 Source = StrPath | bytes | BinaryIO
 
 _CHUNK_BYTES = 1 << 20
-_READ_HERE = ("an ELF", "a TXN stream", "assembler text")
+_READ_HERE = ("an ELF", "an xclbin", "a PDI", "a CDO", "a TXN stream", "assembler text")
 
 
 @dataclass(frozen=True)
@@ -86,7 +86,6 @@ class File:
 
 def read(source: Source, *, device: str | None = None) -> File:
     """Everything in a file. The container is told from the content, never from the name."""
-    family = None if device is None else hw.device(device).name
     data: bytes | Path
     # Unlike `Path.is_file`, this raises for no name; opening the file then says what is wrong.
     if isinstance(source, str | os.PathLike) and os.path.isfile(source):  # noqa: PTH113
@@ -94,6 +93,12 @@ def read(source: Source, *, device: str | None = None) -> File:
         note_input(source)
     else:
         name, data = read_bytes(source)
+    return decode(name, data, device=device)
+
+
+def decode(name: str, data: bytes | Path, *, device: str | None = None) -> File:
+    """As `read`, for a regular file or its content. `name` is for messages."""
+    family = None if device is None else hw.device(device).name
     try:
         container, rows = _native.read(data, family)
     except DecodeError as error:

@@ -1,13 +1,13 @@
 //! `aiekit._native.txn`.
 
 mod builder;
-mod convert;
+pub mod convert;
 mod packets;
 mod patch;
 mod pool;
 mod read;
 mod schedule;
-mod stream;
+pub mod stream;
 mod views;
 
 use std::collections::HashMap;

@@ -4,7 +4,8 @@ use std::borrow::Cow;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use aiekit_core::txn::container::{self, Content, ReadError};
+use aiekit_core::containers::streams::{self, ReadError::Bare};
+use aiekit_core::txn::container::{Content, ReadError};
 use aiekit_core::txn::{hex, text};
 use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
@@ -33,19 +34,16 @@ pub fn read(
     let result = match source {
         Source::Bytes(bytes) => {
             let bytes = bytes.as_bytes();
-            py.detach(|| container::read(bytes))
+            py.detach(|| streams::read(bytes, device))
         }
-        Source::Path(path) => py.detach(|| container::read_path(&path)),
+        Source::Path(path) => py.detach(|| streams::read_path(&path, device)),
     };
     let (container, entries) = result.map_err(|error| match error {
-        ReadError::Decode(error) => undecodable(error),
-        ReadError::Text(error) => unreadable(error),
+        Bare(ReadError::Decode(error)) => undecodable(error),
+        Bare(ReadError::Text(error)) => unreadable(error),
         other => DecodeError::new_err(other.to_string()),
     })?;
-    let rows = entries.into_iter().map(|mut entry| {
-        if let (Ok(Content::Stream(stream)), Some(device)) = (&mut entry.content, device) {
-            stream.assume(device);
-        }
+    let rows = entries.into_iter().map(|entry| {
         let content = match entry.content {
             Ok(content) => to_python(py, content)?,
             Err(error) => undecodable(error).into_py_any(py)?,

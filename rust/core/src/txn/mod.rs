@@ -15,7 +15,7 @@ pub use build::{patch, transfers as schedule};
 pub use format::decode::{Decoded, Ops, Stream};
 pub use format::encode::{Builder, folded};
 pub use format::op::{DeviceInfo, Flow, Op, Version};
-pub use format::{bulk, container, elf, fields, hex, op, packet, text};
+pub use format::{bulk, container, fields, hex, op, packet, text};
 
 /// The largest file that is read, and the largest stream that is built.
 pub const MAX_BYTES: usize = 1 << 30;

@@ -1,6 +1,7 @@
 //! What must hold for any input. The fuzz targets and the seeded tests both call these.
 
-use aiekit_core::txn::container::{self, Content};
+use aiekit_core::containers::streams;
+use aiekit_core::txn::container::Content;
 use aiekit_core::txn::lint::{Options, lint};
 use aiekit_core::txn::packet::Packets;
 use aiekit_core::txn::patch::{Selection, length_site, offset_site, value_sites};
@@ -8,7 +9,7 @@ use aiekit_core::txn::{Builder, Flow, Stream, diff, pending, summary, text, tran
 
 /// Any file is refused, or holds content that obeys the laws.
 pub fn file(bytes: &[u8]) {
-    match container::read(bytes) {
+    match streams::read(bytes, None) {
         Ok((_, entries)) => entries.iter().flat_map(|entry| &entry.content).for_each(content),
         Err(error) => assert!(!error.to_string().chars().any(char::is_control)),
     }

@@ -1,4 +1,5 @@
-//! Tells from a file's content, never from its name, what holds the streams in it.
+//! Tells from a file's content, never from its name, how a bare stream or packets are written.
+//! `containers::streams` also reads the files that hold several.
 
 use std::fs::File;
 use std::io::Read;
@@ -7,7 +8,6 @@ use std::path::Path;
 use thiserror::Error;
 
 use super::decode::{self, Stream, to_words};
-use super::elf::{self, ElfError};
 use super::op::Version;
 use super::packet::Packets;
 use crate::txn::error::{DecodeError, Fault, TextError};
@@ -21,8 +21,6 @@ pub enum ReadError {
     #[error(transparent)]
     Text(#[from] TextError),
     #[error(transparent)]
-    Elf(#[from] ElfError),
-    #[error(transparent)]
     Io(#[from] std::io::Error),
 }
 
@@ -34,6 +32,9 @@ pub enum Container {
     Text,
     Elf,
     FullElf,
+    Xclbin,
+    Pdi,
+    Cdo,
 }
 
 impl Container {
@@ -44,6 +45,9 @@ impl Container {
             Self::Text => "text",
             Self::Elf => "elf",
             Self::FullElf => "full-elf",
+            Self::Xclbin => "xclbin",
+            Self::Pdi => "pdi",
+            Self::Cdo => "cdo",
         }
     }
 }
@@ -63,7 +67,7 @@ impl Content {
     }
 }
 
-/// A stream or a run of packets in a file. Only those of an ELF have names.
+/// A stream or a run of packets in a file. Only those of an ELF or an xclbin have names.
 #[derive(Debug)]
 pub struct Entry {
     pub section: Option<String>,
@@ -87,17 +91,12 @@ pub fn read_path(path: &Path) -> Result<(Container, Vec<Entry>), ReadError> {
         return read(file);
     }
     let stream = Stream::from_words(words)?;
-    Ok((Container::Binary, vec![unnamed(Content::Stream(stream))]))
+    Ok((Container::Binary, vec![Entry::unnamed(Content::Stream(stream))]))
 }
 
 pub fn read(file: &[u8]) -> Result<(Container, Vec<Entry>), ReadError> {
     if file.len() > MAX_BYTES {
         return Err(Fault::TooLarge.at(MAX_BYTES).into());
-    }
-    if file.starts_with(&elf::MAGIC) {
-        let elf = elf::read(file)?;
-        let container = if elf.full { Container::FullElf } else { Container::Elf };
-        return Ok((container, elf.sections.into_iter().map(from_section).collect()));
     }
     let (container, content) = if is_text(file) {
         let decoded = hex::to_text(file);
@@ -112,22 +111,18 @@ pub fn read(file: &[u8]) -> Result<(Container, Vec<Entry>), ReadError> {
         let file = without_prefix(file);
         (Container::Binary, either(to_words(file), file.len())?)
     };
-    Ok((container, vec![unnamed(content)]))
+    Ok((container, vec![Entry::unnamed(content)]))
 }
 
-fn unnamed(content: Content) -> Entry {
-    let holds_packets = matches!(content, Content::Packets(_));
-    Entry { section: None, sequence: None, holds_packets, content: Ok(content) }
+impl Entry {
+    pub fn unnamed(content: Content) -> Self {
+        let holds_packets = matches!(content, Content::Packets(_));
+        Self { section: None, sequence: None, holds_packets, content: Ok(content) }
+    }
 }
 
-fn from_section(section: elf::Section) -> Entry {
-    let elf::Section { name, sequence, holds_packets, bytes } = section;
-    let content = if holds_packets {
-        packets(to_words(bytes), bytes.len())
-    } else {
-        Stream::decode(bytes).map(Content::Stream)
-    };
-    Entry { section: Some(name), sequence, holds_packets, content }
+pub fn decode_packets(bytes: &[u8]) -> Result<Content, DecodeError> {
+    packets(to_words(bytes), bytes.len())
 }
 
 /// Every binary header has control characters in it.

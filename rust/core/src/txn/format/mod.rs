@@ -3,7 +3,6 @@
 pub mod bulk;
 pub mod container;
 pub mod decode;
-pub mod elf;
 pub mod encode;
 pub mod fields;
 pub mod hex;

@@ -1,0 +1,1 @@
+"""Each kind of container as a Python value, over the native readers and writers."""

@@ -1,0 +1,17 @@
+//! ELF files, and streams to make ELFs of. Real ones make good seeds.
+
+#![no_main]
+
+#[allow(dead_code)]
+#[path = "../../core/tests/container_laws/mod.rs"]
+mod laws;
+
+use aiekit_core::containers::Kind;
+
+libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
+    if Kind::of(bytes) == Some(Kind::Elf) {
+        laws::file(bytes);
+    } else if let Ok(stream) = aiekit_core::txn::Stream::decode(bytes) {
+        laws::packing(&stream);
+    }
+});
