@@ -9,6 +9,10 @@ class ShuffleError(Error):
     """A gather, a plan or a planning option is not valid."""
 
 
+class KernelError(Error):
+    """A layout job, a kernel or an option for planning one is not valid."""
+
+
 class MlirError(Error):
     """Bad MLIR, or a pass that failed: `file:line:col: error: ...` and the source line."""
 

@@ -6,6 +6,7 @@ mod design;
 mod device;
 #[cfg(target_os = "linux")]
 mod huge_pages;
+mod kernel;
 mod shuffle;
 mod txn;
 
@@ -19,6 +20,7 @@ const SUBMODULES: &[(&str, Fill)] = &[
     ("containers", containers::fill),
     ("design", design::fill),
     ("device", device::fill),
+    ("kernel", kernel::fill),
     ("shuffle", shuffle::fill),
     ("txn", txn::fill),
 ];

@@ -207,7 +207,7 @@ fn candidates(py: Python<'_>, gather: &Gather, options: &Options) -> Answer {
 
 /// Runs `work` without the GIL. Python handles signals only on its own thread, so that one waits
 /// and tells `work` to stop when a handler raises.
-fn interruptible<T: Send>(
+pub(crate) fn interruptible<T: Send>(
     py: Python<'_>,
     work: impl FnOnce(&AtomicBool) -> Option<T> + Send,
 ) -> PyResult<T> {

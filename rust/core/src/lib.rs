@@ -2,5 +2,6 @@
 
 pub mod containers;
 pub mod hw;
+pub mod kernel;
 pub mod shuffle;
 pub mod txn;

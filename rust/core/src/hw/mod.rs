@@ -6,4 +6,5 @@ pub mod dma;
 pub mod modes;
 pub mod packets;
 pub mod registers;
+pub mod slots;
 pub mod switches;

@@ -1,0 +1,225 @@
+//! Splits a job between a memory tile's DMA and the core.
+//!
+//! A transfer cuts its side's digits into a few runs and reorders those, leaving the bytes of a word
+//! together. What the core then has to do depends on which digits lie inside a register on each
+//! side, so pairs of transfers are ranked by the stages between those two arrangements.
+
+use std::array::from_fn;
+
+use itertools::{Itertools, iproduct};
+use rustc_hash::FxHashMap;
+
+use super::pass::{digits, divisors};
+use super::tile::stages::{Distances, Exit, OTHER, SLOTS, TOP};
+use crate::hw::dma::mem_bd;
+use crate::hw::modes::Target;
+use crate::hw::slots::WORD_BYTES;
+use crate::kernel::check::DMA_DIMS;
+use crate::kernel::{Axis, Dims};
+
+/// A word, and a run for each dimension.
+pub const MAX_CUTS: usize = DMA_DIMS;
+/// IRON refuses a longer dimension, so between equals the split without one is preferred.
+const IRON_WRAP: usize = 512;
+
+/// How one side of the job looks to the core.
+#[derive(Clone)]
+struct Side {
+    dims: Option<Dims>,
+    /// For each digit.
+    strides: Vec<usize>,
+    is_dense: bool,
+    /// The digit in each slot of a register, as far as those are binary.
+    slots: [Option<u8>; SLOTS],
+}
+
+impl Side {
+    fn new(digits: &[Axis], dims: Option<Dims>, strides: Vec<usize>, is_dense: bool) -> Side {
+        let mut is_binary = true;
+        let slots = from_fn(|slot| {
+            let digit = strides.iter().position(|&stride| stride == 1 << slot);
+            is_binary &= digit.is_some_and(|at| digits[at].size == 2);
+            digit.filter(|_| is_binary).map(|at| at as u8)
+        });
+        Side { dims, strides, is_dense, slots }
+    }
+
+    /// Fewer dimensions and longer bursts are easier to state and to run.
+    fn complexity(&self) -> usize {
+        let Some(dims) = &self.dims else { return 0 };
+        let is_scattered = dims.last().is_some_and(|&(_, stride)| stride != 1);
+        let is_long = dims.iter().any(|&(size, _)| size > IRON_WRAP);
+        2 * dims.len() + usize::from(is_scattered) + 2 * usize::from(is_long)
+    }
+}
+
+pub struct Split {
+    pub dma_in: Option<Dims>,
+    pub dma_out: Option<Dims>,
+    /// What is left for the core.
+    pub axes: Vec<Axis>,
+}
+
+/// The transfers found so far for the input and the output.
+pub struct Transfers {
+    digits: Vec<Axis>,
+    sides: [Vec<Side>; 2],
+}
+
+impl Transfers {
+    /// At first there is only the choice of none.
+    pub fn new(axes: &[Axis]) -> Transfers {
+        let digits = digits(axes);
+        let sides = STRIDES.map(|stride| {
+            let strides = digits.iter().map(stride).collect_vec();
+            let is_dense = strides == dense_strides(&digits, &order(&digits, stride));
+            vec![Side::new(&digits, None, strides, is_dense)]
+        });
+        Transfers { digits, sides }
+    }
+
+    /// Adds the transfers that cut their side in so many places.
+    pub fn add(&mut self, cuts: usize) {
+        let digits = &self.digits;
+        for (stride, sides) in STRIDES.into_iter().zip(&mut self.sides) {
+            let plain = order(digits, stride);
+            for ends in (1..plain.len()).combinations(cuts) {
+                let first = &plain[..ends.first().copied().unwrap_or(plain.len())];
+                let first_bytes: usize = first.iter().map(|&at| digits[at].size).product();
+                if !first_bytes.is_multiple_of(WORD_BYTES)
+                    || cuts == MAX_CUTS && first_bytes > WORD_BYTES
+                {
+                    continue;
+                }
+                let runs = ends.iter().copied().chain([plain.len()]).tuple_windows().collect_vec();
+                for runs in runs.iter().permutations(cuts) {
+                    // Runs that stay neighbours were found with fewer cuts.
+                    let ends = [first.len()]
+                        .into_iter()
+                        .chain(runs.iter().map(|run: &&(usize, usize)| run.1));
+                    if ends.zip(&runs).any(|(end, next)| end == next.0) {
+                        continue;
+                    }
+                    let rest = runs.iter().flat_map(|&&(start, end)| &plain[start..end]);
+                    let order = first.iter().chain(rest).copied().collect_vec();
+                    if let Some(dims) =
+                        dims(order.iter().map(|&at| (digits[at].size, stride(&digits[at]))))
+                    {
+                        sides.push(Side::new(
+                            digits,
+                            Some(dims),
+                            dense_strides(digits, &order),
+                            true,
+                        ));
+                    }
+                }
+            }
+        }
+    }
+
+    fn split(&self, arriving: &Side, leaving: &Side) -> Split {
+        let axis =
+            |at: usize| Axis::new(self.digits[at].size, arriving.strides[at], leaving.strides[at]);
+        let axes = (0..self.digits.len()).map(axis).collect();
+        Split { dma_in: arriving.dims.clone(), dma_out: leaving.dims.clone(), axes }
+    }
+
+    /// The simplest transfers of which one delivers the words as the other takes them.
+    pub fn without_core(&self) -> Option<Split> {
+        let [arriving, leaving] = self.sides.each_ref().map(|sides| {
+            sides.iter().filter(|side| side.is_dense).sorted_by_key(|side| side.complexity())
+        });
+        let leaving: FxHashMap<_, _> = leaving.rev().map(|side| (&side.strides, side)).collect();
+        let pairs = arriving.filter_map(|side| Some((side, *leaving.get(&side.strides)?)));
+        let rank = |(one, other): &(&Side, &Side)| {
+            (one.complexity() + other.complexity(), other.complexity())
+        };
+        pairs.min_by_key(rank).map(|(arriving, leaving)| self.split(arriving, leaving))
+    }
+
+    /// The splits that seem to leave the core least, each with its estimate.
+    pub fn promising(&self, target: Target, count: usize) -> Vec<(usize, Split)> {
+        let [arriving, leaving] = self.sides.each_ref().map(|sides| {
+            let simplest = sides.iter().sorted_by_key(|side| side.complexity());
+            simplest
+                .unique_by(|side| side.slots)
+                .map(|side| (side, side.complexity()))
+                .collect_vec()
+        });
+        let ranked = iproduct!(0..arriving.len(), 0..leaving.len()).map(|(one, other)| {
+            let ((from, first), (to, second)) = (arriving[one], leaving[other]);
+            (estimate(from, to, target), first + second, second, one, other)
+        });
+        let split = |(estimate, .., one, other): (_, _, _, usize, usize)| {
+            (estimate, self.split(arriving[one].0, leaving[other].0))
+        };
+        ranked.k_smallest(count).map(split).collect()
+    }
+}
+
+const STRIDES: [fn(&Axis) -> usize; 2] = [|digit| digit.from, |digit| digit.to];
+
+/// The digits that a side has, innermost first.
+fn order(digits: &[Axis], stride: fn(&Axis) -> usize) -> Vec<usize> {
+    let present = (0..digits.len()).filter(|&at| stride(&digits[at]) > 0);
+    present.sorted_by_key(|&at| stride(&digits[at])).collect()
+}
+
+fn dense_strides(digits: &[Axis], order: &[usize]) -> Vec<usize> {
+    let (mut strides, mut bytes) = (vec![0; digits.len()], 1);
+    for &at in order {
+        strides[at] = bytes;
+        bytes *= digits[at].size;
+    }
+    strides
+}
+
+/// The transfer that visits these (size, stride in bytes), innermost first, if there is one.
+pub fn dims(digits: impl Iterator<Item = (usize, usize)>) -> Option<Dims> {
+    let runs = digits.coalesce(|inner, outer| match outer.1 == inner.0 * inner.1 {
+        true => Ok((inner.0 * outer.0, inner.1)),
+        false => Err((inner, outer)),
+    });
+    let (mut runs, mut dims) = (runs.peekable(), Vec::new());
+    let words = |bytes: usize| bytes.is_multiple_of(WORD_BYTES).then_some(bytes / WORD_BYTES);
+    let (first_bytes, _) = runs.next_if(|&(_, stride)| stride == 1)?;
+    let mut next = Some((words(first_bytes)?, 1));
+    while let Some((size, stride)) = next {
+        let wrap = if runs.peek().is_some() { mem_bd::D0_WRAP.max() as usize } else { size };
+        let inner = divisors(size).rfind(|&divisor| divisor <= wrap)?;
+        dims.extend([(inner, stride), (size / inner, stride * inner)]);
+        if size / inner > wrap {
+            return None;
+        }
+        next = match runs.next() {
+            Some((size, stride)) => Some((size, words(stride)?)),
+            None => None,
+        };
+    }
+    dims.retain(|&(size, _)| size > 1);
+    dims.reverse();
+    (1..=DMA_DIMS).contains(&dims.len()).then_some(dims)
+}
+
+/// The estimate of a core that is as fast as a copy.
+pub const COPY: usize = 3;
+
+/// Thirds of a copy's cycles: loads, moves and stores share the work of the stages.
+fn estimate(from: &Side, to: &Side, target: Target) -> usize {
+    let binary = |side: &Side| side.slots.iter().flatten().count();
+    let goal = |digit: Option<u8>| {
+        let slot = to.slots.iter().position(|&wanted| wanted.is_some() && wanted == digit);
+        slot.map_or(OTHER, |slot| slot as u8)
+    };
+    let slots = from.slots.map(goal);
+    let stages = match binary(from).min(binary(to)) {
+        SLOTS => Distances::to(Exit::Whole, target).from(slots),
+        TOP => Distances::to(Exit::Halves(0), target).from(slots) + 2,
+        fewer => return 4 * COPY + (TOP - fewer) + 2 * SLOTS - binary(from) - binary(to),
+    };
+    match target {
+        Target::Aie2p => COPY.max(stages + 2),
+        // Each access moves a half anyway, which hides two stages and saves up to two more.
+        Target::Aie2 => COPY.max(stages + 1),
+    }
+}

@@ -1,0 +1,209 @@
+//! Networks in which every register goes through the same modes.
+//!
+//! Loads, stores and trips through scratch can each exchange one index bit in place of a move, so
+//! a tile has a network for each choice of them. Its wiring is derived backwards from the wanted
+//! bytes and ends at loads that are checked, so a path that does not suit the tile gives no program.
+
+use std::array::from_fn;
+
+use rustc_hash::FxHashMap;
+
+use super::path::{Edge, Exchange, Path, Search};
+use super::program::{Id, Output, Value};
+use super::stages::{Exit, MAX_TRIPS, TOP};
+use super::symbols::{Flip, Label, NO_LABEL, Symbols};
+use super::{Program, Tile};
+use crate::hw::modes::{REGISTER_BYTES, Target};
+use crate::hw::slots::HALF_BYTES;
+use crate::kernel::MAX_INSTRUCTIONS;
+use crate::shuffle::Node;
+
+/// A trip takes three accesses to scratch for each register, so it cannot beat so few stages.
+const STAGES_WORTH_A_TRIP: usize = 3;
+
+pub struct Networks<'a> {
+    pub programs: Vec<Program<'a>>,
+    /// Whether no other kind of program is likely to be better.
+    pub is_settled: bool,
+}
+
+pub fn networks(tile: &Tile, target: Target, steps: usize) -> Networks<'_> {
+    if tile.pieces.is_empty() || tile.pieces.iter().any(|piece| piece.bytes != HALF_BYTES) {
+        return Networks { programs: Vec::new(), is_settled: false };
+    }
+    let symbols = Symbols::of(tile);
+    let mut search = Search::new(&symbols, target, steps);
+    let registers = tile.pieces.len().min(symbols.source_halves.len()).div_ceil(2);
+    let too_many_stages = (MAX_INSTRUCTIONS / registers).saturating_sub(1);
+    let exits = [Exit::Whole].into_iter().chain((0..=MAX_TRIPS).map(Exit::Halves));
+    let mut programs = Vec::new();
+    // A way that takes more accesses than another must take fewer stages.
+    let mut limits = [too_many_stages; 2];
+    for exit in exits.filter(|&exit| exit != Exit::Whole || tile.whole_stores) {
+        if matches!(exit, Exit::Halves(1..)) && limits[1] < STAGES_WORTH_A_TRIP {
+            break;
+        }
+        for way in usize::from(!tile.whole_loads)..2 {
+            let Some(path) = search.shortest(way == 0, exit, limits[way]) else { continue };
+            if let Some(program) = Wiring::program(tile, &symbols, &path) {
+                programs.push(program);
+                limits[way..].iter_mut().for_each(|limit| *limit = path.stages().min(*limit));
+            }
+        }
+    }
+    Networks { programs, is_settled: symbols.is_bit_permutation() }
+}
+
+type Want = [Label; REGISTER_BYTES];
+
+/// The values of the symbols that are outside a register, as a set.
+type Outside = u16;
+
+struct Wiring<'a, 'p> {
+    symbols: &'p Symbols,
+    program: Program<'a>,
+    made: FxHashMap<(usize, Want), Id>,
+}
+
+/// The path does not suit the tile.
+struct Unsuited;
+
+impl<'a> Wiring<'a, '_> {
+    fn program(tile: &'a Tile, symbols: &Symbols, path: &Path) -> Option<Program<'a>> {
+        let mut wiring =
+            Wiring { symbols, program: Program::new(tile), made: FxHashMap::default() };
+        let is_whole = symbols.all[usize::from(path.top)].destination == Some(TOP);
+        for (index, piece) in tile.pieces.iter().enumerate() {
+            let position = index * HALF_BYTES;
+            let outside = symbols.all.iter().rev().fold(0, |outside, symbol| {
+                outside << 1 | symbol.destination.map_or(0, |bit| (position >> bit & 1) as Outside)
+            });
+            let (want, side) = match is_whole {
+                true => (from_fn(|at| symbols.labels[index / 2 * REGISTER_BYTES + at]), index % 2),
+                false => {
+                    let half = &symbols.labels[position..][..HALF_BYTES];
+                    wiring.with_partner(half, path.top, outside).ok()?
+                }
+            };
+            let value = wiring.make(&path.edges, want, outside).ok()?;
+            wiring.program.outputs.push(Output {
+                value,
+                side,
+                bytes: HALF_BYTES,
+                offset: piece.offset,
+            });
+        }
+        Some(wiring.program)
+    }
+
+    /// The value that the symbol has in all of these bytes, and the bytes in which it has the other.
+    fn flipped<const N: usize>(
+        &self,
+        labels: [Label; N],
+        symbol: u8,
+        outside: Outside,
+    ) -> Result<(usize, [Label; N]), Unsuited> {
+        let (side, step) = match self.symbols.all[usize::from(symbol)].flip.ok_or(Unsuited)? {
+            Flip::Adds(step) => (usize::from(outside >> symbol & 1), step),
+            Flip::Bit(bit) => {
+                let has = |side| {
+                    labels.iter().any(|&label| label != NO_LABEL && label >> bit & 1 == side)
+                };
+                if has(0) && has(1) {
+                    return Err(Unsuited);
+                }
+                (usize::from(has(1)), 1 << bit)
+            }
+        };
+        let step = if side == 0 { step } else { step.wrapping_neg() };
+        Ok((
+            side,
+            labels.map(|label| if label == NO_LABEL { label } else { label.wrapping_add(step) }),
+        ))
+    }
+
+    /// The register whose top slot holds the symbol, and the side on which it has this half.
+    fn with_partner(
+        &self,
+        half: &[Label],
+        symbol: u8,
+        outside: Outside,
+    ) -> Result<(Want, usize), Unsuited> {
+        let half: [Label; HALF_BYTES] = half.try_into().expect("it is a half");
+        let (side, partner) = self.flipped(half, symbol, outside)?;
+        let halves = if side == 0 { [half, partner] } else { [partner, half] };
+        Ok((halves.as_flattened().try_into().expect("two halves"), side))
+    }
+
+    /// The value that holds `want` after these edges.
+    fn make(&mut self, edges: &[Edge], want: Want, outside: Outside) -> Result<Id, Unsuited> {
+        if let Some(&id) = self.made.get(&(edges.len(), want)) {
+            return Ok(id);
+        }
+        if self.program.values.len() > MAX_INSTRUCTIONS {
+            return Err(Unsuited);
+        }
+        let on_side =
+            |symbol: u8, side: usize| outside & !(1 << symbol) | (side as Outside) << symbol;
+        let is_needed = |labels: &[Label]| labels.iter().any(|&label| label != NO_LABEL);
+        let id = match edges.split_last() {
+            None => {
+                let halves = [
+                    self.source_half(&want[..HALF_BYTES])?,
+                    self.source_half(&want[HALF_BYTES..])?,
+                ];
+                self.program.load(halves)
+            }
+            Some((&Edge::Trip(Exchange { leaving, entering }), earlier)) => {
+                let mut halves = [None; 2];
+                for (at, half) in
+                    want.chunks(HALF_BYTES).enumerate().filter(|(_, half)| is_needed(half))
+                {
+                    let (parent, side) = self.with_partner(half, leaving, outside)?;
+                    halves[at] = Some((self.make(earlier, parent, on_side(entering, at))?, side));
+                }
+                self.program.add(Value::Rejoin(halves))
+            }
+            Some((&Edge::Stage(stage, exchange), earlier)) => {
+                let mut operands = [[NO_LABEL; REGISTER_BYTES]; 2];
+                let mut undo = |from: &[u8; REGISTER_BYTES], result: Want| {
+                    let both = operands.as_flattened_mut();
+                    from.iter()
+                        .zip(result)
+                        .for_each(|(&from, label)| both[usize::from(from)] = label);
+                };
+                let mut mode = stage.mode;
+                if let Some(Exchange { leaving, .. }) = exchange {
+                    let (side, sibling) = self.flipped(want, leaving, outside)?;
+                    let modes = [mode, mode.other_half().expect("it has two inputs")];
+                    undo(modes[1 - side].bytes(), sibling);
+                    mode = modes[side];
+                }
+                undo(mode.bytes(), want);
+                let mut ids = [None; 2];
+                for (side, operand) in
+                    operands.into_iter().enumerate().filter(|(_, one)| is_needed(one))
+                {
+                    let outside =
+                        exchange.map_or(outside, |exchange| on_side(exchange.entering, side));
+                    ids[side] = Some(self.make(earlier, operand, outside)?);
+                }
+                let (lhs, rhs) =
+                    (ids[0].or(ids[1]).ok_or(Unsuited)?, ids[1].or(ids[0]).ok_or(Unsuited)?);
+                self.program.add(Value::Move(Node::Shuffle { mode, lhs, rhs }))
+            }
+        };
+        self.made.insert((edges.len(), want), id);
+        Ok(id)
+    }
+
+    /// The offset of the source's half that has these bytes in their places, unless none is wanted.
+    fn source_half(&self, want: &[Label]) -> Result<Option<i32>, Unsuited> {
+        let wanted = (0..).zip(want).filter(|&(_, &label)| label != NO_LABEL);
+        let mut starts = wanted.map(|(lane, label)| usize::from(label.wrapping_sub(lane)));
+        let Some(start) = starts.next() else { return Ok(None) };
+        let is_half = start.is_multiple_of(HALF_BYTES) && starts.all(|other| other == start);
+        let offset = self.symbols.source_halves.get(start / HALF_BYTES).filter(|_| is_half);
+        offset.copied().map(Some).ok_or(Unsuited)
+    }
+}

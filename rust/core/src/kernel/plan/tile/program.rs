@@ -1,0 +1,82 @@
+//! A tile's code as values, before they have an order or registers. Equal values are made once.
+
+use rustc_hash::FxHashMap;
+
+use super::{Pair, Tile};
+use crate::hw::modes::Mode;
+use crate::shuffle::Node;
+
+pub type Id = usize;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Value {
+    /// The source's halves at these offsets.
+    Load([Option<i32>; 2]),
+    /// Two halves of other values, each with its side, joined on the way through scratch.
+    Rejoin([Option<(Id, usize)>; 2]),
+    Move(Node),
+}
+
+/// `bytes` from one side of a value go to `offset` in the destination.
+#[derive(Clone, Copy, Debug)]
+pub struct Output {
+    pub value: Id,
+    pub side: usize,
+    pub bytes: usize,
+    pub offset: i32,
+}
+
+pub struct Program<'a> {
+    pub(super) tile: &'a Tile,
+    /// Operands first.
+    pub(super) values: Vec<Value>,
+    pub(super) outputs: Vec<Output>,
+    known: FxHashMap<Value, Id>,
+}
+
+impl<'a> Program<'a> {
+    pub fn new(tile: &'a Tile) -> Program<'a> {
+        Program { tile, values: Vec::new(), outputs: Vec::new(), known: FxHashMap::default() }
+    }
+
+    pub(super) fn add(&mut self, value: Value) -> Id {
+        *self.known.entry(value).or_insert_with(|| {
+            self.values.push(value);
+            self.values.len() - 1
+        })
+    }
+
+    pub(super) fn load(&mut self, [low, high]: [Option<i32>; 2]) -> Id {
+        if high.is_none() || high != self.tile.short_half {
+            return self.add(Value::Load([low, high]));
+        }
+        // A quarter can only be loaded into the low half.
+        let rhs = self.add(Value::Load([high, None]));
+        let lhs = self.add(Value::Load([low.or(high), None]));
+        let mode = Mode::from_name("t256_2x2_lo").expect("both targets have it");
+        self.add(Value::Move(Node::Shuffle { mode, lhs, rhs }))
+    }
+
+    pub(super) fn store(&mut self, value: Id, pair: Pair) {
+        for (side, piece) in pair.into_iter().enumerate() {
+            let output = piece.map(|piece| (piece.bytes, piece.offset));
+            self.outputs.extend(output.map(|(bytes, offset)| Output {
+                value,
+                side,
+                bytes,
+                offset,
+            }));
+        }
+    }
+}
+
+/// The same move on other operands.
+pub fn with_operands(node: Node, [lhs, rhs]: [usize; 2]) -> Node {
+    match node {
+        Node::Shuffle { mode, .. } => Node::Shuffle { mode, lhs, rhs },
+        Node::Shift { bytes, .. } => Node::Shift { lhs, rhs, bytes },
+        Node::Select { bits, mask, .. } => Node::Select { lhs, rhs, bits, mask },
+        Node::Broadcast { bits, index, .. } => Node::Broadcast { lhs, bits, index },
+        Node::Source { .. } | Node::Splat { .. } => node,
+    }
+}
