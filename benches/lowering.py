@@ -58,8 +58,13 @@ def in_calls(count: int) -> str:
 
 
 def against_opt(folder: str) -> float:
-    commands = [["opt", DESIGN, "-o", f"{folder}/out.mlir"], ["compile", DESIGN, "-o", f"{folder}/o"]]
-    usages = [[process_usage(sys.executable, "-m", "aiekit", *c) for c in commands] for _ in range(7)]
+    commands = [
+        ["opt", DESIGN, "-o", f"{folder}/out.mlir"],
+        ["compile", DESIGN, "-o", f"{folder}/o"],
+    ]
+    usages = [
+        [process_usage(sys.executable, "-m", "aiekit", *c) for c in commands] for _ in range(7)
+    ]
     processes = [min(column).seconds for column in zip(*usages, strict=True)]
     from aiekit import driver  # only now: a child's peak size starts from its parent's
 

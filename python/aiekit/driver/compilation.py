@@ -9,8 +9,10 @@ from aiekit.config.emit.inlining import host_of, inline_device_writes
 from aiekit.config.emit.packet_encoding import encode_packets
 from aiekit.config.emit.sequences import missing_step
 from aiekit.ir.declare.op import Op
+from aiekit.ir.declare.symbols import Symbols
+from aiekit.ir.diagnostics import IRError
 from aiekit.ir.dialects.aie import aie, aiex
-from aiekit.ir.dialects.aie.reconfig import ControlPacket, LoadPdi
+from aiekit.ir.dialects.aie.reconfig import ControlPacket, LoadPdi, WriteConfig, device_named
 from aiekit.ir.dialects.mlir.builtin import Module
 from aiekit.ir.nesting import children, descendants
 from aiekit.ir.printing import print_module
@@ -47,6 +49,7 @@ class Compilation:
         self._hosts: dict[aie.Device, Host] = {}
         self._lowered: set[aie.RuntimeSequence] = set()
         self._expansion = expansion
+        self._symbols = Symbols()
         MaterializeSequences().apply(module, session)
         if expansion != "none":
             ExpandLoadPdi(
@@ -98,6 +101,15 @@ class Compilation:
 
     def encode(self, sequence: aie.RuntimeSequence, flow: Flow) -> Encoded[txn.Stream]:
         """The stream of a sequence that has been lowered."""
+        for write in children(sequence, WriteConfig):
+            try:
+                self.configs.setup(device_named(write, write.device_ref, self._symbols))
+            except IRError as error:
+                raise error.note(
+                    write,
+                    f"expanding this load takes all of @{write.device_ref}, routed and with its "
+                    "cores compiled; --no-expand leaves it a load",
+                ) from None
         encoded = encode_stream(sequence, self.configs, fold=flow == "xclbin")
         for op in encoded.skipped:
             raise op.error(f"cannot be encoded: {missing_step(op)}")

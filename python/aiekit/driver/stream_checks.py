@@ -1,5 +1,6 @@
 """Lint for a compiled stream, with what its sequence knows, shown at the ops of the input."""
 
+from collections import Counter
 from collections.abc import Callable, Sequence
 from math import prod
 
@@ -33,10 +34,16 @@ def check_stream(
     _check_patches(entries, sequence, session)
     sizes = [_size_bytes(sequence, value.type) for value in sequence.arguments]
     errors = []
-    for finding in stream.lint(flow=flow, arg_bytes=sizes):
+    findings = stream.lint(flow=flow, arg_bytes=sizes)
+    notes = Counter(finding.code for finding in findings if finding.severity == "note")
+    for finding in findings:
         origin = sequence if finding.op is None else entries[finding.op].origin
         where = "" if finding.op is None else f"op {finding.op} of the stream: "
         severity, fix = finding.severity, finding.fix
+        if severity == "note":  # working designs have them on every channel
+            if not (count := notes.pop(finding.code, 0)):
+                continue
+            fix += f" `aiekit txn lint` shows {count - 1} more like it." * (count > 1)
         if finding.code == _BEYOND:
             severity, fix = "warning", "Shorten the transfer, or give the argument its true type."
         diagnostic = Diagnostic.at(

@@ -62,6 +62,7 @@ _SIGNED = _by_name(
         "index_cast casts": int,
         "extsi": int,
         "trunci": int,
+        "bitcast": int,
         "select": lambda condition, a, b: a if condition else b,
     }
 )

@@ -1,20 +1,26 @@
 """Following integer arithmetic and scf control flow as far as values are known."""
 
 from collections.abc import Iterator, Sequence
+from typing import cast
 
+from xdsl.dialects.builtin import FloatAttr, MemRefType
 from xdsl.ir import Block, Operation, Region, SSAValue
 
 from aiekit.ir.declare.op import Op
 from aiekit.ir.diagnostics import IRError
 from aiekit.ir.dialects.mlir import scf
-from aiekit.ir.dialects.mlir.arith import constant_value
-from aiekit.ir.rewrite.arithmetic import COMPUTABLE, compute, width_of
+from aiekit.ir.dialects.mlir.arith import Constant, constant_value
+from aiekit.ir.rewrite.arithmetic import COMPUTABLE, compute, signed, width_of
 from aiekit.ir.rewrite.cloning import size_of
+from aiekit.ir.values.dense import is_plain_float, pack_float
 from aiekit.ir.xdsl_internals import operands_of
 
 LOOPS = (scf.For, scf.While)
 BRANCHES = (scf.If, scf.IndexSwitch)
 CONTROL_FLOW = (*LOOPS, *BRANCHES)
+
+_OF_OTHER_TYPES = ("memref.dim", "arith.bitcast")
+_EVALUATED = COMPUTABLE.union(_OF_OTHER_TYPES)
 
 
 class UndecidedError(Exception):
@@ -40,9 +46,14 @@ class Evaluation:
 
     def computes(self, op: Op) -> bool:
         """Record the result of `op`, if it is arithmetic on known values."""
-        if op.name not in COMPUTABLE:
+        if op.name not in _EVALUATED:
             return False
         operands = operands_of(op)
+        if op.name in _OF_OTHER_TYPES and (number := self._of_other_type(op)) is not None:
+            self.values[op.results[0]] = number
+            return True
+        if op.name not in COMPUTABLE:
+            return False
         if op.name == "arith.select" and (condition := self.numbers(operands[:1])):
             self.values[op.results[0]] = self.get(operands[1 if condition[0] else 2])
             return True
@@ -51,6 +62,18 @@ class Evaluation:
         if result is not None:
             self.values[op.results[0]] = result
         return result is not None
+
+    def _of_other_type(self, op: Op) -> int | None:
+        """A size of a buffer's static shape, or the bits of a float constant."""
+        source, bits = op.operands[0], width_of(op.results[0].type)
+        if isinstance(source.type, MemRefType):
+            shape, axis = source.type.get_shape(), self.get(op.operands[-1])
+            known = isinstance(axis, int) and 0 <= axis < len(shape) and shape[axis] >= 0
+            return shape[cast(int, axis)] if known else None
+        value = source.owner.value if isinstance(source.owner, Constant) else None
+        if bits and isinstance(value, FloatAttr) and is_plain_float(value.type):
+            return signed(int.from_bytes(pack_float(value.value.data, value.type), "little"), bits)
+        return None
 
     def blocks(self, op: Op) -> Iterator[Block] | None:
         """The blocks that a loop or a branch runs, in order; None if that is not known.
@@ -157,7 +180,7 @@ class Rehearsal(Evaluation):
                 if lower is not None and upper is not None and (step or 0) > 0:
                     size += self._least(inner)
         indices = self.indices(loop) or range(0)
-        return size * -((indices.start - indices.stop) // indices.step)
+        return size * max(0, -((indices.start - indices.stop) // indices.step))
 
     def _body(self, block: Block) -> tuple[int, list[Op]]:
         """How many ops a block has outside control flow, and those that can decide a path."""
@@ -171,4 +194,4 @@ class Rehearsal(Evaluation):
 
 
 def _decides(op: Operation) -> bool:
-    return op.name in COMPUTABLE or isinstance(op, CONTROL_FLOW)
+    return op.name in _EVALUATED or isinstance(op, CONTROL_FLOW)

@@ -13,7 +13,7 @@ from aiekit.ir.rewrite.cloning import Cloner, placed_like
 from aiekit.ir.rewrite.evaluation import BRANCHES, LOOPS, Evaluation, Rehearsal, UndecidedError
 
 MOST_OPS = 500_000
-"""What unrolling may go through in one body, and what inlining may add to one."""
+"""What unrolling may go through in one body, and what inlining may add to a module."""
 
 
 class Constants:

@@ -12,7 +12,6 @@ from aiekit.ir.editing import erase
 from aiekit.ir.nesting import children, descendants
 from aiekit.ir.rewrite.evaluation import CONTROL_FLOW
 from aiekit.passes.sequence.host import Host, SequencePass, bd_address, control_offset
-from aiekit.passes.sequence.static_bds import StaticBds
 from aiekit.passes.sequence.tasks import task_of
 
 
@@ -48,7 +47,7 @@ class AssignBdIds(SequencePass):
 class _Pools:
     def __init__(self, host: Host, starts: Counter[object]) -> None:
         self.host = host
-        self.static = StaticBds(host)
+        self.static = host.static_bds.restarted()
         self.starts_to_come = starts
         self.owners: defaultdict[hw.Tile, dict[int, Op]] = defaultdict(dict)
         self.tokens: Counter[tuple[hw.Tile, str, int]] = Counter()

@@ -11,7 +11,6 @@ from aiekit.ir.dialects.aie.aiex_dma import Memcpy
 from aiekit.ir.dialects.aie.reconfig import ControlPacket
 from aiekit.ir.editing import erase
 from aiekit.ir.nesting import children
-from aiekit.passes.sequence.emitter import Emitter
 from aiekit.passes.sequence.host import Host, SequencePass
 
 
@@ -31,7 +30,7 @@ class ControlPacketsToDma(SequencePass):
             # The overlay shares a column's rows out among the shim's channels.
             channel = tile.row * len(hw.SHIM.channel_bds) // target.rows
             words = sum(PACKET_HEADER_WORDS + len(packet.data or ()) for packet in batch)
-            emit = Emitter(batch[0])
+            emit = host.emitter(batch[0])
             emit.add(
                 Memcpy(
                     memref=buffer,

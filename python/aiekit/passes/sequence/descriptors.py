@@ -13,6 +13,7 @@ from aiekit.hw.registers import signed_lock_value
 from aiekit.ir.declare.op import Op
 from aiekit.ir.dialects.aie.aiex_dma import BD_KEYS, PADDING_KEYS
 from aiekit.passes.sequence.host import Host
+from aiekit.txn import EncodeError
 from aiekit.txn.build.decomposition import UNUSED, Dim, Limits, in_slots, is_contiguous
 from aiekit.txn.build.descriptor import Descriptor, encode_fields
 
@@ -96,8 +97,10 @@ def layout(
 def writebd_numbers(op: Op, tile: hw.Tile, host: Host, **fields: Any) -> dict[str, int]:
     """The attributes for a `Descriptor` with these fields, in words."""
     kind = tile.kind
-    with fitting(op, tile):
+    try:
         words = Descriptor(elem_bytes=WORD_BYTES, **fields).encode(kind, host.target(op).family)
+    except EncodeError as error:
+        raise op.error(f"does not fit a BD of {tile}, as 32-bit elements: {error}") from error
     numbers = dict.fromkeys(BD_KEYS, 0)
     for key, name in _FIELDS.items():
         if field := kind.bd_fields.get(name):

@@ -28,7 +28,6 @@ from aiekit.ir.editing import erase
 from aiekit.ir.nesting import descendants
 from aiekit.passes.sequence import descriptors
 from aiekit.passes.sequence.buffers import add_parameter, elem_bytes_of, host_buffer, patch_address
-from aiekit.passes.sequence.emitter import Emitter
 from aiekit.passes.sequence.host import Host, SequencePass, bd_address, control_offset
 
 
@@ -69,7 +68,7 @@ class _Lowering:
         elif isinstance(op, DmaWait):
             allocation = self.host.allocation(op, op.symbol)
             tile = self.host.shim(op, allocation)
-            Emitter(op).sync(tile, allocation.channel_dir, allocation.channel_index)
+            self.host.emitter(op).sync(tile, allocation.channel_dir, allocation.channel_index)
         else:
             assert isinstance(op, AnyRtpWrite)
             self._rtp_write(op)
@@ -80,14 +79,14 @@ class _Lowering:
         if "address" in op.properties:
             op.properties["address"] = kinds.UI32.encode(address)
         else:
-            op.operands = [Emitter(op).word(address), *op.operands[1:]]
+            op.operands = [self.host.emitter(op).word(address), *op.operands[1:]]
         op.buffer = op.column = op.row = None
 
     def _write_bd(self, op: Op, tile: hw.Tile, numbers: Mapping[str, int]) -> None:
         address = bd_address(op, tile, numbers["bd_id"])
         words = descriptors.writebd_words(op, numbers, tile, self.host)
         payload = self.host.payloads.holding(words_to_bytes(words), before=self.sequence)
-        emit = Emitter(op)
+        emit = self.host.emitter(op)
         data = emit.add(memref.GetGlobal(symbol=payload.sym_name, result=payload.type))
         emit.add(aiex.BlockWrite(address=address, data=data.results[0]))
 
@@ -102,7 +101,7 @@ class _Lowering:
         *,
         token: bool,
     ) -> None:
-        kind, emit = tile.kind, Emitter(op)
+        kind, emit = tile.kind, self.host.emitter(op)
         control = tile.address(control_offset(op, tile, direction, channel))
         bd_address(op, tile, bd)
         if token and (controller := self.host.controller_ids.get(tile)) is not None:
@@ -135,8 +134,8 @@ class _Lowering:
         if (argument := host_buffer(op, op.memref, host)) is None:
             raise op.error("needs an argument of the sequence, or a view of one")
         register = bd_address(op, tile, op.id) + descriptors.address_field(tile).word * WORD_BYTES
-        patch_address(Emitter(op), register, argument, op.start() * elem_bytes)
-        add_parameter(Emitter(op), op, register, elem_bytes)
+        patch_address(self.host.emitter(op), register, argument, op.start() * elem_bytes)
+        add_parameter(self.host.emitter(op), op, register, elem_bytes)
         direction, channel = allocation.channel_dir, allocation.channel_index
         token = op.issue_token or direction == "S2MM"
         self._push(op, tile, direction, channel, op.id, dims[0][0] - 1, token=token)
@@ -148,4 +147,6 @@ class _Lowering:
         if op.index * WORD_BYTES >= size:
             self.host.doubt(op, f"writes word {op.index} of @{op.buffer}, which has {size} bytes")
         value = op.value if isinstance(op, RtpWrite) else _constant(op, "value")
-        Emitter(op).write(storage.buffer_address(buffer) + op.index * WORD_BYTES, value, tile)
+        self.host.emitter(op).write(
+            storage.buffer_address(buffer) + op.index * WORD_BYTES, value, tile
+        )

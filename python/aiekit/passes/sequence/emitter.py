@@ -14,20 +14,26 @@ from aiekit.ir.dialects.mlir.arith import Constant
 from aiekit.ir.editing import insert_before
 from aiekit.ir.rewrite.arithmetic import signed
 from aiekit.ir.rewrite.cloning import placed_like
+from aiekit.ir.rewrite.folding import Constants
 
 
 class Emitter:
     """Puts ops ahead of `anchor`, each with the location of `origin`, by default the anchor."""
 
-    def __init__(self, anchor: Op, origin: Op | None = None) -> None:
+    def __init__(
+        self, anchor: Op, origin: Op | None = None, constants: Constants | None = None
+    ) -> None:
         self.anchor = anchor
         self.origin = origin or anchor
+        self._constants = constants
 
     def add(self, op: Op) -> Op:
         insert_before(self.anchor, placed_like(self.origin, op))
         return op
 
     def word(self, number: int) -> SSAValue:
+        if self._constants is not None:
+            return self._constants.get(signed(number, 32), i32, self.origin)
         return self.add(Constant.of(signed(number, 32), i32)).results[0]
 
     def write(self, address: int, value: int | SSAValue, tile: hw.Tile | None = None) -> None:

@@ -15,8 +15,11 @@ from aiekit.ir.dialects.aie import aie
 from aiekit.ir.dialects.aie.aie_attributes import PacketInfo
 from aiekit.ir.dialects.aie.aie_dma import ShimDmaAllocation
 from aiekit.ir.nesting import children, enclosing
+from aiekit.ir.rewrite.folding import Constants
 from aiekit.ir.session import Session
 from aiekit.passes.base import Pass
+from aiekit.passes.sequence.emitter import Emitter
+from aiekit.passes.sequence.static_bds import StaticBds
 
 _LAID_OUT_LIKE = {"xcve2302": "npu1"}
 """A Versal part that has an NPU's registers and rows, but more columns."""
@@ -30,7 +33,13 @@ class Host:
         self.session = session
         self.strict = strict
         self.symbols = Symbols()
+        self.constants: Constants | None = None
+        """Where new constants go. Without it each use gets its own, as upstream's passes print."""
+        self.static_bds = StaticBds(device, self.symbols)
         self._warned: set[Diagnostic] = set()
+
+    def emitter(self, anchor: Op, origin: Op | None = None) -> Emitter:
+        return Emitter(anchor, origin, self.constants)
 
     def warn(self, op: Op, problem: str) -> None:
         """Once for all the copies that unrolling and inlining have made of an op."""

@@ -11,7 +11,6 @@ from aiekit.ir.dialects.aie.aiex_tasks import ChannelReset, ChannelResetFor, Set
 from aiekit.ir.editing import erase
 from aiekit.ir.nesting import children, descendants
 from aiekit.ir.session import Session
-from aiekit.passes.sequence.emitter import Emitter
 from aiekit.passes.sequence.host import Host, SequencePass, control_offset, devices_in
 
 
@@ -28,17 +27,17 @@ class LowerChannelReset(SequencePass):
     def lower(self, sequence: aie.RuntimeSequence, host: Host) -> None:
         for op in descendants(sequence, Op):
             if isinstance(op, ChannelReset):
-                _reset(op, host.tile(op, op.tile), op.direction, op.channel)
+                _reset(op, host, host.tile(op, op.tile), op.direction, op.channel)
                 erase(op)
             elif isinstance(op, ChannelResetFor):
                 _rearm(op, host)
                 erase(op)
 
 
-def _reset(op: Op, tile: hw.Tile, direction: str, channel: int) -> None:
+def _reset(op: Op, host: Host, tile: hw.Tile, direction: str, channel: int) -> None:
     if tile.kind is hw.SHIM:
         raise op.error(f"names {tile}, but a shim's channels have no reset bit")
-    Emitter(op).pulse(tile, control_offset(op, tile, direction, channel), CHANNEL_RESET)
+    host.emitter(op).pulse(tile, control_offset(op, tile, direction, channel), CHANNEL_RESET)
 
 
 def _rearm(op: ChannelResetFor, host: Host) -> None:
@@ -58,8 +57,8 @@ def _rearm(op: ChannelResetFor, host: Host) -> None:
     directions = [DIRECTIONS[number] for number in binding.channel_dirs]
     channels = list(zip(tiles, directions, binding.channel_indices, strict=True))
     for channel in channels:
-        _reset(op, *channel)
-    emit = Emitter(op)
+        _reset(op, host, *channel)
+    emit = host.emitter(op)
     for lock, value in zip(binding.locks, binding.lock_inits, strict=True):
         emit.add(SetLock(lock=lock, value=value))
     for channel, bd, repeats in zip(

@@ -8,7 +8,6 @@ from aiekit.ir.dialects.aie import aie
 from aiekit.ir.dialects.aie.aiex_tasks import CoreReset
 from aiekit.ir.editing import erase
 from aiekit.ir.nesting import descendants
-from aiekit.passes.sequence.emitter import Emitter
 from aiekit.passes.sequence.host import Host, SequencePass
 
 
@@ -21,5 +20,5 @@ class LowerCoreReset(SequencePass):
             tile = host.tile(op, op.tile)
             if tile.kind is not hw.CORE:
                 raise op.error(f"names {tile}, which has no core")
-            Emitter(op).pulse(tile, cores.CONTROL_OFFSET, cores.RESET)
+            host.emitter(op).pulse(tile, cores.CONTROL_OFFSET, cores.RESET)
             erase(op)

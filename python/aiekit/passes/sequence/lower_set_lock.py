@@ -10,7 +10,6 @@ from aiekit.ir.dialects.aie.aiex_tasks import AnySetLock
 from aiekit.ir.editing import erase
 from aiekit.ir.nesting import descendants
 from aiekit.ir.rewrite.arithmetic import signed
-from aiekit.passes.sequence.emitter import Emitter
 from aiekit.passes.sequence.host import Host, SequencePass
 
 
@@ -30,5 +29,5 @@ class LowerSetLock(SequencePass):
                 raise op.error(
                     "needs a lock with an id; run upstream's --aie-assign-lock-ids first"
                 )
-            Emitter(op).write(tile.kind.lock_offsets[storage.lock_id(lock, tile)], value, tile)
+            host.emitter(op).write(tile.kind.lock_offsets[storage.lock_id(lock, tile)], value, tile)
             erase(op)

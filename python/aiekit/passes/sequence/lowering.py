@@ -4,7 +4,7 @@ from aiekit.ir.dialects.aie import aie
 from aiekit.ir.dialects.aie.aiex_dma import Guard
 from aiekit.ir.editing import erase
 from aiekit.ir.nesting import children
-from aiekit.ir.rewrite.folding import simplify
+from aiekit.ir.rewrite.folding import Constants, simplify
 from aiekit.passes.sequence.assign_bd_ids import AssignBdIds
 from aiekit.passes.sequence.canonicalize import drop_repeated_loads, linearize
 from aiekit.passes.sequence.decompose import DecomposeLargeBds
@@ -42,5 +42,8 @@ def lower_to_writes(sequence: aie.RuntimeSequence, host: Host) -> None:
     for guard in children(sequence, Guard):
         guard.check(host.symbols)
         erase(guard)
+    entry = sequence.body.first_block
+    host.constants = None if entry is None else Constants(entry)
     for step in _TO_WRITES:
         step.lower(sequence, host)
+    host.constants = None

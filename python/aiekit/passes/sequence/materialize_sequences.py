@@ -64,6 +64,7 @@ class _Calls:
 
     def __init__(self, module: Op) -> None:
         self._symbols = Symbols()
+        self._inlined = 0
         self.callees: dict[aie.RuntimeSequence, list[tuple[Run, aie.RuntimeSequence]]] = {}
         self.sizes: dict[aie.RuntimeSequence, int] = {}
         for device in children(module, aie.Device):
@@ -85,8 +86,9 @@ class _Calls:
         for run, callee in self.callees[sequence]:
             self._visit(callee, top)
             added += self.sizes[callee]
-            if added > MOST_OPS:
-                raise run.error(f"inlines more than the limit of {MOST_OPS:,} ops in a sequence")
+            self._inlined += self.sizes[callee]
+            if self._inlined > MOST_OPS:
+                raise run.error(f"inlines more than the limit of {MOST_OPS:,} ops in a module")
         self.sizes[sequence] = len(inside) + added
 
     def _configured(self, configure: Configure) -> aie.Device:

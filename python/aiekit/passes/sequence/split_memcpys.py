@@ -18,8 +18,15 @@ from aiekit.ir.rewrite.cloning import Cloner
 from aiekit.passes.sequence.buffers import elem_bytes_of
 from aiekit.passes.sequence.descriptors import fits
 from aiekit.passes.sequence.host import Host
-from aiekit.passes.sequence.static_bds import StaticBds
-from aiekit.txn.build.decomposition import Piece, decompose, fewest_pieces, limits_of
+from aiekit.txn.build.decomposition import (
+    UNUSED,
+    Dim,
+    Piece,
+    decompose,
+    fewest_pieces,
+    limits_of,
+    moves_whole_words,
+)
 
 _Channel = tuple[hw.Tile, str, int]
 
@@ -49,7 +56,7 @@ def split_memcpys(sequence: aie.RuntimeSequence, host: Host) -> None:
             )
         for piece, number in zip(pieces, ids, strict=True):
             part = Cloner({}).op(op)
-            part.set_pattern(_offsets(op, piece), piece.dims)
+            part.set_pattern(*_placed(op, piece))
             part.id = number
             if piece is not pieces[-1]:
                 part.properties.pop("issue_token", None)
@@ -74,24 +81,29 @@ def _pieces_of(op: Memcpy, channel: _Channel, host: Host) -> list[Piece] | None:
     pieces = decompose(dims, limits, iterate=True, most=most)
     if pieces and len(pieces) > QUEUE_DEPTH and direction == "S2MM":
         return fewest_pieces(dims, limits, iterate=True, most=len(pieces)) or pieces
-    if not pieces and host.strict and decompose(dims, limits, iterate=True, most=1 << 12):
+    if not pieces and host.strict and moves_whole_words(dims, limits):
         raise op.error(f"does not fit {most} BDs of {tile}; split it into several transfers")
     return pieces
 
 
-def _offsets(op: Memcpy, piece: Piece) -> list[int]:
-    """An index for each dimension of a piece, which together lead to its first element."""
-    strides = [stride for _, stride in piece.dims]
-    indices = [0] * len(strides)
-    outermost = next((axis for axis, (size, _) in enumerate(piece.dims) if size > 1), 0)
-    for part, axes in ((piece.offset, [outermost]), (op.start(), [])):
-        order = [*axes, *reversed(range(len(strides)))]
-        axis = next((at for at in order if strides[at] and part % strides[at] == 0), None)
-        if axis is not None:
-            indices[axis] += part // strides[axis]
-        elif part:
-            raise op.error("has an offset that is no multiple of a stride, once it is split")
-    return indices
+def _placed(op: Memcpy, piece: Piece) -> tuple[list[int], list[Dim]]:
+    """The offsets and dimensions of a piece. An offset counts strides of its own dimension."""
+    (before, old), dims = op.pattern(), list(piece.dims)
+    strides, offsets, rest = [stride for _, stride in dims], [0] * len(dims), 0
+    terms = [(offset * stride, stride) for offset, (_, stride) in zip(before, old, strict=True)]
+    terms.append((piece.offset, next((stride for size, stride in dims if size > 1), 0)))
+    for term, own in terms:
+        dividing = [stride for stride in (own, *strides) if stride and term % stride == 0]
+        if stride := next((stride for stride in dividing if stride in strides), 0):
+            offsets[strides.index(stride)] += term // stride
+        else:
+            rest += term
+    if rest:
+        if UNUSED not in dims[:-1]:
+            raise op.error("does not fit a BD, and its parts would start between their strides")
+        spare = dims.index(UNUSED)
+        offsets[spare], dims[spare] = 1, (1, rest)
+    return offsets, dims
 
 
 class _Lives:
@@ -106,7 +118,7 @@ class _Lives:
         self._named: defaultdict[SymbolRefAttr, dict[int, int]] = defaultdict(dict)
         self._fixed: dict[Op, set[int]] = {}
         queues: defaultdict[_Channel | None, deque[Memcpy]] = defaultdict(deque)
-        static, tiles = StaticBds(host), dict[Memcpy, hw.Tile]()
+        static, tiles = host.static_bds.restarted(), dict[Memcpy, hw.Tile]()
         for index, op in enumerate(ops):
             static.follow(op)
             if isinstance(op, Memcpy) and (channel := _channel_of(op, host)):

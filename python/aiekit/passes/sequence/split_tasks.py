@@ -34,11 +34,13 @@ from aiekit.txn.build.decomposition import (
     decompose,
     in_slots,
     limits_of,
+    merged,
+    moves_whole_words,
 )
 
 
 class _Plan(NamedTuple):
-    """Each group of BDs does one run of the old BD, so a run of the chain does `runs` of them."""
+    """Each group of BDs stands for the old one, and takes its locks. The chain runs `runs` times."""
 
     groups: list[list[Piece]]
     runs: int
@@ -72,29 +74,25 @@ def _split(task: TaskWithBody, bd: AnyDmaBd, tile: hw.Tile, host: Host) -> None:
     chain = chain_of(task)
     link = chain[bd.parent]
     most = len(tile.kind.channel_bds[0]) - len(chain) + 1
-    if limits.can_iterate(iteration[0] if iteration[1] else 1, iteration[1]):
-        kept = iteration if iteration[1] or iteration[0] == 1 else UNUSED
-        pieces = _iterating(decompose(run, limits, iterate=False, most=most), kept)
-        plans = [_Plan([pieces], 1)] if pieces else []
-    elif len(chain) == 1 and link.following is None and (runs := _runs_of(task)):
-        framed = bool(link.locks or bd.packet or _has_packet(task, host))
-        plans = [
-            plan
-            for plan in _without_iteration(iteration, run, limits, most, framed=framed)
-            if runs % plan.runs == 0 and runs // plan.runs <= limits.runs
-        ]
-    else:
-        plans = []
-    if not plans:
-        if host.strict and decompose(dims, limits, iterate=False, most=1 << 12):
-            raise bd.error(
-                f"fits no chain of up to {most} BDs on {tile}; split it into several tasks"
-            )
+    if iteration[0] == 1 or iteration[1] == 0:
+        iteration = UNUSED  # the task's repeats do the rest
+    pieces = limits.can_iterate(*iteration) and decompose(run, limits, iterate=False, most=most)
+    if pieces:
+        _rewrite(link, [_iterating(pieces, iteration)])
         return
-    plan = min(plans, key=lambda plan: sum(map(len, plan.groups)))
-    if plan.runs > 1:
-        _set_runs(task, (_runs_of(task) or 0) // plan.runs)
-    _rewrite(link, plan.groups)
+    plans = []
+    if len(chain) == 1 and link.following is None and (runs := _runs_of(task)):
+        framed = bool(link.locks or bd.packet or _has_packet(task, host))
+        plans = list(_with_other_runs(iteration, run, runs, limits, most, framed=framed))
+    if plans:
+        plan = min(plans, key=lambda plan: sum(map(len, plan.groups)))
+        _set_runs(task, plan.runs)
+        _rewrite(link, plan.groups)
+    elif host.strict and moves_whole_words(dims, limits):
+        raise bd.error(
+            f"exceeds the fields of a BD, and fits no chain of up to {most} on {tile}; "
+            "split it into several tasks"
+        )
 
 
 def _has_packet(task: TaskWithBody, host: Host) -> bool:
@@ -122,23 +120,31 @@ def _set_runs(task: TaskWithBody, runs: int) -> None:
         task.operands = [count if value is given else value for value in task.operands]
 
 
-def _iterating(pieces: Sequence[Piece] | None, iteration: Dim, offset: int = 0) -> list[Piece]:
-    return [Piece(offset + start, (iteration, *dims[1:])) for start, dims in pieces or ()]
+def _iterating(pieces: Sequence[Piece], iteration: Dim, offset: int = 0) -> list[Piece]:
+    return [Piece(offset + start, (iteration, *dims[1:])) for start, dims in pieces]
 
 
-def _without_iteration(
-    iteration: Dim, run: list[Dim], limits: Limits, most: int, *, framed: bool
+def _with_other_runs(
+    iteration: Dim, run: list[Dim], runs: int, limits: Limits, most: int, *, framed: bool
 ) -> Iterator[_Plan]:
-    """Ways around an iteration that does not fit. Locks or a header make each run `framed`."""
+    """Plans that change the task's repeats. Locks or a header make each run `framed`: it stays."""
+    if iteration == UNUSED:
+        if framed:
+            return
+        iteration, *run = merged(run)
+        runs *= iteration[0]
     size, stride = iteration
-    if not framed and (whole := decompose([iteration, *run], limits, iterate=False, most=most)):
-        yield _Plan([whole], size)
-    pieces = decompose(run, limits, iterate=False, most=most) or []
+    if not framed and runs % size == 0 and runs // size <= limits.runs:
+        whole = decompose([iteration, *run], limits, iterate=False, most=most)
+        yield from [_Plan([whole], runs // size)] if whole else ()
+    pieces = decompose(run or [(1, 1)], limits, iterate=False, most=most) or []
     # Several BDs take turns, and each steps over the others' indices.
-    for turns in range(2, most // len(pieces) + 1) if pieces else ():
+    for turns in range(1, most // len(pieces) + 1) if pieces else ():
         each = (size // turns, turns * stride) if size > turns else UNUSED
-        if size % turns == 0 and limits.can_iterate(*each):
-            yield _Plan([_iterating(pieces, each, turn * stride) for turn in range(turns)], turns)
+        divides = size % turns == runs % turns == 0
+        if divides and limits.can_iterate(*each) and runs // turns <= limits.runs:
+            groups = [_iterating(pieces, each, turn * stride) for turn in range(turns)]
+            yield _Plan(groups, runs // turns)
 
 
 def _rewrite(link: Link, groups: list[list[Piece]]) -> None:

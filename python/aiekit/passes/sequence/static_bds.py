@@ -1,24 +1,31 @@
 """The BDs that a device's own DMA programs hold, which a sequence has to leave alone."""
 
 from collections import defaultdict
+from typing import Self
 
 from aiekit import hw
 from aiekit.ir.declare.op import Op
+from aiekit.ir.declare.symbols import Symbols
 from aiekit.ir.dialects.aie import aie
 from aiekit.ir.dialects.aie.aie_dma import AnyDmaBd, Mem, MemTileDma, ShimDma
 from aiekit.ir.dialects.aie.reconfig import OVERLAY_NAME, LoadPdi, WriteConfig, device_named
 from aiekit.ir.nesting import children, descendants
-from aiekit.passes.sequence.host import Host
 
 
 class StaticBds:
     """Follows a sequence's loads, as the device in the array changes with them."""
 
-    def __init__(self, host: Host) -> None:
-        self._symbols = host.symbols
-        self._devices = [host.device]
+    def __init__(self, host: aie.Device, symbols: Symbols) -> None:
+        self._host = host
+        self._symbols = symbols
+        self._devices = [host]
         self._programs: dict[aie.Device, dict[hw.Tile, list[Op]]] = {}
         self._ids: dict[Op, set[int]] = {}
+
+    def restarted(self) -> Self:
+        """For the start of a sequence, when the array holds the sequence's own device."""
+        self._devices = [self._host]
+        return self
 
     def follow(self, op: Op) -> None:
         if isinstance(op, LoadPdi | WriteConfig) and op.device_ref is not None:

@@ -1,5 +1,6 @@
 """`--aie-dma-tasks-to-npu`."""
 
+from collections import Counter
 from dataclasses import dataclass
 from math import prod
 from typing import Any
@@ -19,10 +20,9 @@ from aiekit.ir.nesting import descendants
 from aiekit.ir.rewrite.arithmetic import signed
 from aiekit.passes.sequence import descriptors
 from aiekit.passes.sequence.buffers import add_parameter, elem_bytes_of, host_buffer, patch_address
-from aiekit.passes.sequence.emitter import Emitter
 from aiekit.passes.sequence.host import Host, SequencePass, bd_address
 from aiekit.passes.sequence.tasks import Link, chain_of, head_of, task_of
-from aiekit.txn.build.decomposition import SLOTS
+from aiekit.txn.build.decomposition import SLOTS, in_slots
 
 _NOT_IN_TASKS = ("iteration", "axcache", "out_of_order_id")
 
@@ -33,14 +33,16 @@ class TasksToNpu(SequencePass):
 
     def lower(self, sequence: aie.RuntimeSequence, host: Host) -> None:
         ops = descendants(sequence, Op)
+        runs: Counter[Op] = Counter()
         for op in ops:
             if isinstance(op, StartTask):
-                _start(op, host)
+                task = task_of(op)
+                runs[task] += _start(op, task, host)
             elif isinstance(op, AwaitTask):
                 _wait(op, host)
         for op in ops:
             if isinstance(op, AnyConfigureTask):
-                _configure(op, host)
+                _configure(op, runs[op], host)
 
 
 def _given(user: Op, value: Any, what: str) -> int | None:
@@ -60,8 +62,8 @@ def _id_of(user: Op, task: AnyConfigureTask, bd: AnyDmaBd | None) -> int:
     return number
 
 
-def _start(op: StartTask, host: Host) -> None:
-    task = task_of(op)
+def _start(op: StartTask, task: AnyConfigureTask, host: Host) -> int:
+    """Returns how often it runs the task."""
     tile, head = host.tile(op, task.tile), head_of(task)
     first = next((bd for bd in (head.ops if head else ()) if isinstance(bd, AnyDmaBd)), None)
     repeats = _given(op, op.repeats or task.given("repeats"), "repeat count")
@@ -69,8 +71,11 @@ def _start(op: StartTask, host: Host) -> None:
     if not 0 <= repeats <= (most := tile.kind.queue_fields["repeat"].max):
         raise op.error(f"repeats its task {repeats} times, but a queue takes 0 to {most}")
     number = _id_of(op, task, first)
-    Emitter(op).push(tile, task.direction, task.channel, number, repeats, token=task.issue_token)
+    host.emitter(op).push(
+        tile, task.direction, task.channel, number, repeats, token=task.issue_token
+    )
     erase(op)
+    return repeats + 1
 
 
 def _wait(op: AwaitTask, host: Host) -> None:
@@ -78,11 +83,11 @@ def _wait(op: AwaitTask, host: Host) -> None:
     if not task.issue_token:
         error = op.error("would block forever, as its task issues no token")
         raise error.note(task, "give it `issue_token = true`")
-    Emitter(op).sync(host.tile(op, task.tile), task.direction, task.channel)
+    host.emitter(op).sync(host.tile(op, task.tile), task.direction, task.channel)
     erase(op)
 
 
-def _configure(task: AnyConfigureTask, host: Host) -> None:
+def _configure(task: AnyConfigureTask, runs: int, host: Host) -> None:
     tile = host.tile(task, task.tile)
     if use := task.result.first_use:
         user = use.operation
@@ -98,7 +103,15 @@ def _configure(task: AnyConfigureTask, host: Host) -> None:
             if following is not None:
                 raise link.bd.error("has both a next_bd_id and an 'aie.next_bd'")
             following = ids[link.following]
-        _Bd(task, link, tile, host).write(ids[block], following)
+        bd = _Bd(task, link, tile, host)
+        bd.write(ids[block], following)
+        size, stride = in_slots(bd.dims)[0]
+        if stride and 0 < runs < size and any(each.following is None for each in chain.values()):
+            host.warn(
+                link.bd,
+                f"moves only {runs} of the {size} blocks of its fourth dimension, one in each run; "
+                f"all would take a repeat_count of {size - 1}",
+            )
     erase(task)
 
 
@@ -109,7 +122,7 @@ class _Bd:
         self.locks = link.locks
         self.tile = tile
         self.host = host
-        self.emit = Emitter(task, link.bd)
+        self.emit = host.emitter(task, link.bd)
         self.elem_bytes = elem_bytes_of(link.bd, link.bd.buffer)
         self.dims = link.bd.dims()
 
@@ -234,6 +247,10 @@ class _Bd:
             return
         if address % WORD_BYTES:
             self.host.doubt(bd, f"starts at byte {address:#x}, which is not a word boundary")
+        last = sum((size - 1) * stride for size, stride in self.dims or [(bd.length(), 1)])
+        size = storage.element_count(bd, buffer.result.type)
+        if not 0 <= bd.offset_elems() < size - last:
+            self.host.warn(bd, f"reaches element {bd.offset_elems() + last} of a buffer of {size}")
         base = self._window(bd, buffer, "buffer") * kind.memory_bytes
         if base and self.host.target(bd).family == "npu1":
             self.host.warn(

@@ -101,6 +101,22 @@ class Limits:
         )
 
 
+def _innermost_first(dims: Sequence[Dim], limits: Limits) -> _Dims:
+    """Merged, and with a first dimension that the first slot can step through."""
+    inner = tuple(merged(dims)[::-1])
+    stride = inner[0][1]
+    steps = stride == 1 or (limits.elem_bytes == _WORD_BYTES and limits.can_step(stride))
+    return inner if steps else ((1, 1), *inner)
+
+
+def moves_whole_words(dims: Sequence[Dim], limits: Limits) -> bool:
+    """Whether enough BDs could move a pattern."""
+    (size, _), *outer = _innermost_first(dims, limits)
+    return all(size > 0 for size, _ in dims) and not any(
+        count % limits.unit for count in (size, *(stride for _, stride in outer))
+    )
+
+
 def decompose(
     dims: Sequence[Dim], limits: Limits, *, iterate: bool, most: int
 ) -> list[Piece] | None:
@@ -124,13 +140,9 @@ def fewest_pieces(
     dims: Sequence[Dim], limits: Limits, *, iterate: bool, most: int
 ) -> list[Piece] | None:
     """As `decompose`, without regard to what mlir-aie does."""
-    if any(size < 1 for size, _ in dims):
+    if not moves_whole_words(dims, limits):
         return None
-    inner = merged(dims)[::-1]
-    if inner[0][1] != 1 and not (limits.elem_bytes == _WORD_BYTES and limits.can_step(inner[0][1])):
-        inner.insert(0, (1, 1))
-    if inner[0][0] % limits.unit or any(stride % limits.unit for _, stride in inner[1:]):
-        return None
+    inner = _innermost_first(dims, limits)
 
     def chunk(stride: int) -> int:
         """How many indices of the first dimension outside a run one piece can take."""
@@ -142,7 +154,7 @@ def fewest_pieces(
         (size, stride), *others = outer or [UNUSED]
         return -(-size // chunk(stride)) * prod(size for size, _ in others)
 
-    run, outer = min(_runs(tuple(inner), limits, 0), key=lambda way: count(way[1]))
+    run, outer = min(_runs(inner, limits, 0), key=lambda way: count(way[1]))
     if count(outer) > most:
         return None
     (size, stride), *others = outer or [UNUSED]
