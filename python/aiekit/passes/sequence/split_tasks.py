@@ -40,7 +40,7 @@ from aiekit.txn.build.decomposition import (
 
 
 class _Plan(NamedTuple):
-    """Each group of BDs stands for the old one, and takes its locks. The chain runs `runs` times."""
+    """Each group of BDs stands for the old one, with its locks. The chain runs `runs` times."""
 
     groups: list[list[Piece]]
     runs: int
