@@ -27,6 +27,7 @@ aie.device(npu2) @main {
 USES = {
     "": ("--help", None),
     "plan": ("--batch {}", "gathers.jsonl"),
+    "kernel": ("--batch {}", "jobs.jsonl"),
     "modes": ("", None),
     "txn": ("--help", None),
     "txn info": ("{}", "insts.bin"),
@@ -56,6 +57,7 @@ def inputs(tmp_path, monkeypatch):
     lowered = driver.opt(DESIGN, ["--aie-assign-pdi-ids"])
     Path("lowered.mlir").write_text(lowered, encoding="utf-8")
     Path("gathers.jsonl").write_text(aiekit.Gather([1, 0], [16], dtype="i32").to_json() + "\n")
+    Path("jobs.jsonl").write_text('{"pattern": "n -> n", "sizes": {"n": 64}, "dtype": "u8"}\n')
     builder = txn.Builder("npu2")
     for value in range(64):
         builder.write32(0x21F000, value % 2)

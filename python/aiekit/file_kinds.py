@@ -30,6 +30,8 @@ _KINDS = (
     ),
     Kind("assembler text", r"(?m)^[ \t]*aiekit-txn\s+\d", "`aiekit txn asm` makes a stream of it"),
     Kind("a stored plan", r'(?s)\A\s*\{.*"gather"\s*:', "`aiekit.Plan.from_json` reads it"),
+    Kind("a stored kernel", r'(?s)\A\s*\{.*"nests"\s*:', "`aiekit kernel --stored` reads it"),
+    Kind("a kernel job", r'(?s)\A\s*\{.*"pattern"\s*:', "`aiekit kernel --batch` reads it"),
     Kind("a gather", r'(?s)\A\s*\{.*"elem_bits"\s*:', "`aiekit plan --batch` reads it"),
     Kind("a patch table", r'(?s)\A\s*\{.*"sites"\s*:', "a host reads it to patch its stream"),
     Kind(

@@ -102,6 +102,16 @@ inline v16int32 broadcast_elem_128(v16int32 a, int index) { return model::repeat
 
 inline v8int32 extract_v8int32(v16int32 a, int index) { return model::load<v8int32>((char *)&a + 32 * index); }
 inline v4int32 extract_v4int32(v16int32 a, int index) { return model::load<v4int32>((char *)&a + 16 * index); }
+inline v16int32 insert(v16int32 a, int index, v8int32 b) {
+  memcpy((char *)&a + 32 * index, &b, 32);
+  return a;
+}
+inline v16int32 set_v16int32(int index, v8int32 b) { return insert(undef_v16int32(), index, b); }
+inline v16int32 set_v16int32(int index, v4int32 b) {
+  v16int32 a = undef_v16int32();
+  memcpy((char *)&a + 16 * index, &b, 16);
+  return a;
+}
 inline v16int32 concat(v8int32 a, v8int32 b) {
   const v8int32 parts[] = {a, b};
   return model::load<v16int32>(parts);

@@ -72,8 +72,8 @@ def _answer(lines: io.BufferedIOBase, out: BinaryIO, batch: _Planner, kind: str)
     if hint:
         return f"--batch reads {kind} from each line, but {hint}"
     return (
-        f"{batch.failures} of the lines could not be read as one JSON object that holds {kind}; "
-        f"the first is {json.loads(first_error)}"
+        f"{batch.failures} of the lines failed, where each must be one JSON object that holds "
+        f"{kind}; the first is {json.loads(first_error)}"
     )
 
 

@@ -5,10 +5,12 @@ from functools import cache
 from typing import Literal, TypeAlias
 
 from aiekit._native import shuffle as native
+from aiekit._native.kernel import REGISTERS
 
 Target: TypeAlias = Literal["aie2p", "aie2"]
 TARGETS = tuple(native.TARGETS)
 REGISTER_BYTES = native.REGISTER_BYTES
+VECTOR_REGISTERS = REGISTERS
 widest_broadcast_bits = native.widest_broadcast_bits
 TARGET_OF_FAMILY: dict[str, Target] = {"npu1": "aie2", "npu2": "aie2p"}
 PEANO_ARCHES: dict[Target, tuple[int, ...]] = {"aie2": (20, 21), "aie2p": (21,)}
@@ -35,6 +37,3 @@ class Mode:
 def modes_of(target: Target) -> dict[str, Mode]:
     """The target's modes by their aievec names, in order of number."""
     return {facts[1]: Mode(*facts) for facts in native.modes(target)}
-
-
-VECTOR_REGISTERS = 12
