@@ -41,7 +41,7 @@ def test_bad_lines_do_not_stop_a_batch(cli):
         line("list", sizes=[64, 2], dtype=None).encode(),
         line("typed", dtype={"names": 3}).encode(),
         b'{"id": "empty"}\n',
-        line(["last", "\u2028"], out_stride=128).rstrip("\n").encode(),
+        line(["last", "\u2028"], out_stride=128.0).rstrip("\n").encode(),
     ]
     done = cli("kernel", "--batch", "-", stdin=b"".join(lines))
     first, *bad, last = map(json.loads, done.stdout.splitlines())

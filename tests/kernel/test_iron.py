@@ -15,7 +15,7 @@ from hypothesis import given, settings
 
 import aiekit
 from aiekit.kernel.iron import dims_in_elements
-from kernel.sample_jobs import EXAMPLES, expected, jobs, plan, random_tile, visited
+from kernel.sample_jobs import EXAMPLES, expected, in_memory, jobs, plan, random_tile, visited
 
 
 def order(dims, array_type):
@@ -69,8 +69,10 @@ def run_lines(kernel, name="f"):
 
 def check_program(kernel):
     names, tile = run_lines(kernel), random_tile(kernel, np.random.default_rng(0))
-    source, result = (np.frombuffer(x.tobytes(), np.uint8) for x in (tile, expected(kernel, tile)))
-    names["f_in"].stream = lambda: source
+    source = in_memory(tile, kernel.in_stride)
+    result = in_memory(expected(kernel, tile), kernel.out_stride)
+    width = np.dtype(names["f_in"].type.__args__[1].__args__[0]).itemsize
+    names["f_in"].stream = lambda: source[visited(names.get("f_in_dims"), len(source), width)]
     if kernel.needs_core:
         core, (arriving, leaving, (name, text, types), *scratch) = names["f_worker"]
         assert (name, text) == ("f", kernel.to_cpp("f"))
@@ -79,21 +81,20 @@ def check_program(kernel):
         # The tests of the C++ show that the function turns the one order into the other.
         assert np.array_equal(arriving.fifo.stream(), source[visited(kernel.dma_in, len(source))])
         leaving.stream = lambda: result[visited(kernel.dma_out, len(result))]
-    assert np.array_equal(names["f_out"].stream(), result)
+    drained = result[visited(names.get("f_out_dims"), len(result), width)]
+    assert np.array_equal(names["f_out"].stream(), drained)
 
 
 @settings(max_examples=60)
 @given(jobs())
 def test_the_fifos_of_random_jobs_give_the_pattern(job):
-    kernel = plan(job | {"in_stride": None, "out_stride": None}, dma=True)
-    if not re.search(
-        "rounded up|A size above|another number", kernel.to_iron().replace("\n# ", " ")
-    ):
+    kernel = plan(job, dma=True)
+    if not re.search("rounded up|A size above", kernel.to_iron().replace("\n# ", " ")):
         check_program(kernel)
 
 
 @pytest.mark.parametrize("dma", [False, True])
-@pytest.mark.parametrize("job", [EXAMPLES[at] for at in (0, 1, 3, 4, 5, 6, 8)])
+@pytest.mark.parametrize("job", [EXAMPLES[at] for at in (0, 1, 3, 4, 5, 6, 8, 9)])
 def test_the_fifos_of_the_examples_give_the_pattern(job, dma):
     check_program(plan(job, dma=dma))
 

@@ -47,10 +47,18 @@ def dims_in_elements(words: Dims, width: int) -> Dims | None:
     return tuple(reversed(cut)) if len(cut) <= _MOST_DIMS else None
 
 
+def _comment(text: str) -> str:
+    return textwrap.fill(text, 100, initial_indent="# ", subsequent_indent="# ")
+
+
 class _Program:
     def __init__(self, kernel: KernelValue, name: str) -> None:
         self._kernel, self._name, self._planned = kernel, name, kernel._native
         self._transfers = [dims for dims in (kernel.dma_in, kernel.dma_out) if dims]
+        # A forwarded FIFO moves whole buffers, so it cannot cut out a window.
+        planned = self._planned
+        self._read = kernel.dma_in if planned.core_in_bytes == planned.job.in_bytes else None
+        self._written = kernel.dma_out if planned.core_out_bytes == planned.job.out_bytes else None
         self._width, self._element = kernel._layout.width, numpy_type(kernel._layout.kind)
         self._in_words = not self._has_form(self._width) and self._width != WORD_BYTES
         if self._in_words:
@@ -74,7 +82,8 @@ class _Program:
         if kernel.needs_core:
             yield f"{name}_source = '''\\\n{source}'''\n"
         for note in self._notes():
-            yield textwrap.fill(note, 100, initial_indent="# ", subsequent_indent="# ")
+            yield _comment(note)
+        yield from self._windows()
         yield from self._with_core() if kernel.needs_core else self._without_core()
         worker = f", and run {name}_worker" * kernel.needs_core
         yield f"# Fill {name}_in.prod(), drain {name}_out.cons(){worker}."
@@ -95,12 +104,6 @@ class _Program:
                 f"A size above {_LONGEST_DIM} is within the hardware's limit, but mlir-aie's "
                 "verifier refused it as of August 2026. Use a smaller tile if yours does."
             )
-        if sizes != (planned.job.in_bytes, planned.job.out_bytes):
-            yield (
-                "A forwarded FIFO moves whole buffers, and the DMA here visits another number of "
-                "words. Give its dimensions to a transfer of that length, such as the runtime's "
-                "fill or drain, in place of the forward."
-            )
         if any(size % WORD_BYTES for size in sizes):
             yield "A FIFO moves whole 32-bit words, so its type is rounded up to those."
         if (
@@ -118,12 +121,25 @@ class _Program:
                 "Put one on a neighbouring tile, or use a smaller tile."
             )
 
+    def _windows(self) -> Iterator[str]:
+        for side, verb, dims, forwarded in (
+            ("in", "fills", self._kernel.dma_in, self._read),
+            ("out", "drains", self._kernel.dma_out, self._written),
+        ):
+            if dims and not forwarded:
+                fifo = f"{self._name}_{side}"
+                yield _comment(
+                    f"A FIFO cannot cut out a window, so the transfer that {verb} {fifo} must "
+                    "visit the larger buffer in this order of (size, stride):"
+                )
+                yield self._dims(f"{fifo}_dims = ", dims)
+
     def _array(self, size_bytes: int) -> str:
         whole_words = -(-size_bytes // WORD_BYTES) * WORD_BYTES
         return f"np.ndarray[({whole_words // self._width},), np.dtype[{self._element}]]"
 
-    def _dims(self, keyword: str, words: Dims) -> str:
-        return f"{keyword}={wording.format_dims(dims_in_elements(words, self._width) or words)}"
+    def _dims(self, head: str, words: Dims) -> str:
+        return f"{head}{wording.format_dims(dims_in_elements(words, self._width) or words)}"
 
     def _fifo(self, role: str, size_bytes: int, depth: int = _USUAL_DEPTH) -> str:
         fifo = f"{self._name}_{role}"
@@ -140,33 +156,33 @@ class _Program:
     ) -> str:
         """Through a buffer in a memory tile, which is `written` and then `read` in those orders."""
         fifo = f"{self._name}_{role}"
-        arriving = self._dims("dims_from_stream", written) if written else ""
+        arriving = self._dims("dims_from_stream=", written) if written else ""
         arguments = [f"obj_type={self._array(size_bytes)}", f'name="{fifo}"']
         arguments += [f"depth={self._depth}"] * (self._depth != _USUAL_DEPTH)
-        arguments += [self._dims("dims_to_stream", read)] if read else []
+        arguments += [self._dims("dims_to_stream=", read)] if read else []
         listed = "".join(f"    {argument},\n" for argument in arguments)
         return f"{fifo} = {self._name}_{source}.cons({arriving}).forward(\n{listed})"
 
     def _without_core(self) -> Iterator[str]:
-        read, written, job = self._kernel.dma_in, self._kernel.dma_out, self._planned.job
-        yield self._fifo("in", job.in_bytes)
+        read, written, size = self._read, self._written, self._planned.core_in_bytes
+        yield self._fifo("in", size)
         if read and written:
             # Reading comes first, so the two orders cannot share a buffer.
-            yield self._forward("between", "in", self._planned.core_in_bytes, read=read)
-            yield self._forward("out", "between", job.out_bytes, written=written)
+            yield self._forward("between", "in", size, read=read)
+            yield self._forward("out", "between", size, written=written)
         else:
-            yield self._forward("out", "in", job.out_bytes, read=read, written=written)
+            yield self._forward("out", "in", size, read=read, written=written)
 
     def _with_core(self) -> Iterator[str]:
         kernel, name, planned = self._kernel, self._name, self._planned
-        arriving = "to_core" if kernel.dma_in else "in"
-        leaving = "from_core" if kernel.dma_out else "out"
-        yield self._fifo("in", planned.job.in_bytes, self._depth)
-        if kernel.dma_in:
-            yield self._forward(arriving, "in", planned.core_in_bytes, read=kernel.dma_in)
+        arriving = "to_core" if self._read else "in"
+        leaving = "from_core" if self._written else "out"
+        yield self._fifo("in", planned.core_in_bytes, self._depth)
+        if self._read:
+            yield self._forward(arriving, "in", planned.core_in_bytes, read=self._read)
         yield self._fifo(leaving, planned.core_out_bytes, self._depth)
-        if kernel.dma_out:
-            yield self._forward("out", leaving, planned.job.out_bytes, written=kernel.dma_out)
+        if self._written:
+            yield self._forward("out", leaving, planned.core_out_bytes, written=self._written)
         sizes = [planned.core_in_bytes, planned.core_out_bytes]
         passed = [f"{name}_{arriving}.cons()", f"{name}_{leaving}.prod()", f"{name}_function"]
         if kernel.scratch_bytes:

@@ -83,8 +83,10 @@ class Layout:
         """A line of a batch, or a stored kernel. Other fields are ignored."""
         if absent := [name for name in ("pattern", "sizes", "dtype") if name not in fields]:
             raise KernelError(f"a job needs pattern, sizes and dtype, and this has no {absent[0]}")
-        names = ("pattern", "sizes", "dtype", "in_stride", "out_stride")
-        return cls.parse(*map(fields.get, names))
+        if isinstance(sizes := fields["sizes"], Mapping):
+            sizes = {name: _whole(size) for name, size in sizes.items()}
+        strides = (_whole(fields.get(name)) for name in ("in_stride", "out_stride"))
+        return cls.parse(fields["pattern"], sizes, fields["dtype"], *strides)
 
     def fields(self) -> dict[str, Any]:
         strides = {"in_stride": self.source.row_stride, "out_stride": self.result.row_stride}
@@ -95,6 +97,11 @@ class Layout:
     def width(self) -> int:
         """The bytes of an element."""
         return self.kind.bits // 8
+
+
+def _whole(number: Any) -> Any:
+    """JSON has one kind of number, and some programs write 64 as 64.0."""
+    return int(number) if isinstance(number, float) and number.is_integer() else number
 
 
 def _check_stride(side: str, stride: Any) -> int | None:

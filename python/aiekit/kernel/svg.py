@@ -22,6 +22,7 @@ _PANEL = 384
 _BETWEEN = 56
 _WIDTH = 2 * _PANEL + _BETWEEN
 _LARGEST_CELL = 32
+_SHORT_SIDE = 32
 _CAPTIONS = 110
 _HUES, _SHADES = 16, 4
 _IDLE = "#f3f4f6"
@@ -62,7 +63,7 @@ def format_svg(kernel: KernelValue, name: str | None) -> str:
     if kinds:
         picture.legend(kind for kind in _FILLS if kind in kinds)
         picture.caption(
-            "A box is one cycle of a slot or bank. They show the load in the model, not an order."
+            "A box is one cycle of a slot or bank. They show how busy each is, and not an order."
         )
     width = 2 * MARGIN + max(_WIDTH, text_width(len(title)))
     return format_document(title, width, picture.top + MARGIN, picture.body)
@@ -144,9 +145,9 @@ class _Picture:
 def _columns(window: Window) -> int:
     """A line is a row, or several rows or a part of one where that would give a thin strip."""
     size, columns = math.prod(window.shape), window.shape[-1]
-    while size > 8 * columns**2:
+    while size / columns > max(2 * columns, _SHORT_SIDE):
         columns *= 2
-    while columns**2 > 8 * size and columns > REGISTER_BYTES // 2:
+    while columns > max(4 * size / columns, _SHORT_SIDE):
         columns = -(-columns // 2)
     return columns
 

@@ -36,10 +36,8 @@ def _rows(kernel: KernelValue) -> Iterator[tuple[str, str]]:
     if not kernel.needs_core:
         return
     used = {step.reg for nest in kernel.nests for step in nest.body if hasattr(step, "reg")}
-    yield (
-        "code",
-        f"{count(kernel.instructions, 'instruction')} on {count(len(used), 'vector register')}",
-    )
+    registers = count(len(used), "vector register") if used else "scalar registers"
+    yield "code", f"{count(kernel.instructions, 'instruction')} on {registers}"
     for number, nest in enumerate(kernel.nests, 1):
         yield f"nest {number}", wording.describe_loop(nest)
         yield "", ", ".join(_work(nest))
