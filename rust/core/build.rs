@@ -84,7 +84,7 @@ fn distances(target: Target, ranks: &[u16], count: usize) -> Vec<u8> {
 
 fn main() -> std::io::Result<()> {
     println!("cargo::rerun-if-changed=src/hw/modes.rs");
-    println!("cargo::rerun-if-changed=src/shuffle/search/bitperm/stage.rs");
+    println!("cargo::rerun-if-changed=src/shuffle/search/whole/bitperm/stage.rs");
     let folder = PathBuf::from(std::env::var_os("OUT_DIR").expect("cargo sets OUT_DIR"));
     let (ranks, count) = ranks();
     let [low, high] = Target::ALL.map(|target| distances(target, &ranks, count));

@@ -63,3 +63,11 @@ pub const fn word_mask_registers(target: Target) -> usize {
         Target::Aie2p => MASK_REGISTERS,
     }
 }
+
+/// How many scalar registers can hold half a mask of bytes. They include all those for wider lanes.
+pub const fn byte_mask_registers(target: Target) -> usize {
+    match target {
+        Target::Aie2 => MASK_REGISTERS,
+        Target::Aie2p => 32,
+    }
+}

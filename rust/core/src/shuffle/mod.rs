@@ -16,6 +16,7 @@ mod gather;
 mod json;
 mod options;
 mod plan;
+mod pressure;
 mod search;
 mod simulate;
 
@@ -26,5 +27,6 @@ pub use gather::{Gather, MAX_REGISTERS, Source};
 pub use json::MAX_LINE_BYTES;
 pub use options::{Effort, Op, Ops, Options, parse_target};
 pub use plan::{Answer, Constant, Node, Plan};
-pub use search::candidates;
+pub use pressure::Pressure;
+pub use search::{Argument, Attempt, Report, Stop, candidates, candidates_until};
 pub use simulate::{apply, contents, simulate, verify};

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::json::{hex_mask, mode_name};
-use super::{Error, Gather};
+use super::{Error, Gather, Report};
 use crate::hw::modes::{Mode, REGISTER_BYTES, Target, WIDEST_SELECT_BYTES};
 
 /// One register of a plan. `lhs` and `rhs` are indices of earlier nodes.
@@ -157,4 +157,5 @@ pub struct Answer {
     pub plans: Vec<Plan>,
     /// No plan over the allowed ops has fewer instructions.
     pub lower_bound: usize,
+    pub report: Report,
 }

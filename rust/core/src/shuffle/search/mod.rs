@@ -1,26 +1,39 @@
-//! The searches. `strategy` says in which order they run, and for how many steps.
+//! The searches. `strategy` lists them in the order in which they run, and `limits` says how far.
 
+mod control;
 mod exact;
 mod improve;
 mod limits;
 mod model;
 mod register;
+mod report;
 mod strategy;
 mod whole;
 
-use super::{Answer, Gather, Op, Options, simulate};
+use std::sync::atomic::AtomicBool;
+
+pub use report::{Argument, Attempt, Report, Stop};
+
+use super::{Answer, Gather, Options, simulate};
+use model::task::{Meter, Task};
 
 /// Plans for the gather, cheapest first, and a bound on all others.
 ///
 /// With all ops there is always a plan. The answer is the same on every machine.
 pub fn candidates(gather: &Gather, options: Options) -> Answer {
-    let task = model::task::Task::new(gather, options);
-    if task.scalars != 0 && !task.allows(Op::Splat) {
-        return Answer { plans: Vec::new(), lower_bound: 0 };
+    candidates_until(gather, options, &AtomicBool::new(false)).expect("nothing stops it")
+}
+
+/// As [`candidates`], but gives up within milliseconds once another thread sets `stop`.
+pub fn candidates_until(gather: &Gather, options: Options, stop: &AtomicBool) -> Option<Answer> {
+    let meter = Meter::new(stop);
+    let mut answer = control::run(&Task::new(gather, options, &meter));
+    if meter.is_stopped() {
+        return None;
     }
-    let (drafts, lower_bound) = strategy::run(&task);
-    let mut plans: Vec<_> = drafts.iter().map(|draft| draft.to_plan(&task)).collect();
-    plans.retain(|plan| simulate(gather, plan, options.target));
-    debug_assert_eq!(plans.len(), drafts.len(), "a wrong plan for {}", gather.to_json());
-    Answer { plans, lower_bound }
+    let found = answer.plans.len();
+    answer.plans.retain(|plan| simulate(gather, plan, options.target));
+    answer.report.wrong_plans = found - answer.plans.len();
+    debug_assert_eq!(answer.report.wrong_plans, 0, "a wrong plan for {}", gather.to_json());
+    Some(answer)
 }

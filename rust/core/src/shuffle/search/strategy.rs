@@ -1,274 +1,205 @@
-//! Which searches run on a gather, and in which order.
+//! The strategies, in the order in which they run, and the gathers to which each applies.
 //!
 //! Those that know a structure go first. What they find bounds the general ones, which then
 //! mostly stop at once.
 
-use super::exact::bound::Bounds;
-use super::exact::tree::Breadth;
-use super::improve::polish::polish;
-use super::improve::retry::Retries;
-use super::limits::Budget;
+use super::control::Search;
+use super::improve::{polish, trees};
+use super::limits::*;
 use super::model::draft::Draft;
-use super::model::frontier::Frontier;
-use super::model::instr::{Partial, common_grain};
+use super::model::instr::Partial;
 use super::model::recipe::Prices;
 use super::model::task::Task;
 use super::model::want::Want;
-use super::register::benes::Columns;
 use super::register::{Tactics, count_distances};
-use super::whole::assembly::Assembly;
-use super::whole::stream::find_streams;
-use super::whole::{bitperm, seeds};
-use crate::shuffle::{Effort, Op, Options};
+use super::whole::bitperm::{self, Group};
+use super::whole::{columns, layers, pairs, seeds, stream};
+use crate::shuffle::Op;
 
-struct Schedule<'t> {
-    task: &'t Task,
-    budget: Budget,
-    frontier: Frontier,
-    /// How many registers must be made.
-    count: usize,
+/// What is known of a gather before any search.
+pub struct Shape {
+    /// How many registers must be made; at least 1.
+    pub results: usize,
+    /// The results that are permutations of index bits, by their rule.
+    pub groups: Vec<Group>,
+    /// Whether all results are.
+    pub is_regular: bool,
+    /// Whether all bytes of all results are wanted.
+    pub is_full: bool,
+    /// Whether two results draw on one source register.
+    pub shares_sources: bool,
+    /// The most lanes that a result wants.
+    pub lanes: usize,
 }
 
-/// The plans worth keeping, and a lower bound.
-pub fn run(task: &Task) -> (Vec<Draft>, usize) {
-    let (bounds, budget) = (Bounds::new(task), Budget::of(task.options));
-    let count = task.needs_own_register.iter().filter(|&&own| own).count().max(1);
-    let mut schedule =
-        Schedule { task, budget, frontier: Frontier::new(bounds.by_counting()), count };
-    if task.options.effort == Effort::Max {
-        // A wider search can be unluckier, so the default's plans are kept as well.
-        schedule.budget = Budget::of(Options { effort: Effort::Default, ..task.options });
-        schedule.search();
-        schedule.budget = budget;
-        schedule.try_every_first_move();
+impl Shape {
+    pub fn of(task: &Task, wants: &[Want]) -> Shape {
+        let groups = bitperm::find_groups(task);
+        let regular: usize = groups.iter().map(|group| group.members.len()).sum();
+        let (mut read, mut shares_sources) = (0, false);
+        for registers in wants.iter().map(Want::registers) {
+            shares_sources |= read & registers != 0;
+            read |= registers;
+        }
+        Shape {
+            results: task.distinct_results().count().max(1),
+            is_regular: regular == wants.iter().filter(|want| want.lanes != 0).count(),
+            groups,
+            is_full: task.results.iter().all(|want| want.lanes == u64::MAX),
+            shares_sources,
+            lanes: wants.iter().map(Want::len).max().unwrap_or(0),
+        }
     }
-    schedule.search();
-    let Frontier { drafts, mut lower_bound } = schedule.frontier;
-    if let Some(shortest) = drafts.first().filter(|shortest| shortest.cost > lower_bound) {
-        lower_bound = lower_bound.max(bounds.by_search(shortest.cost, budget.proof_depth));
-    }
-    (drafts, lower_bound)
 }
 
-impl Schedule<'_> {
-    fn search(&mut self) {
-        let task = self.task;
-        let (partials, groups) = bitperm::plan(task, self.budget.path_steps);
-        let is_complete = |partial: &Partial| {
-            partial
-                .results
-                .iter()
-                .zip(&task.results)
-                .all(|(id, want)| id.is_some() || want.lanes == 0)
-        };
-        let (is_regular, is_one_group) = (partials.first().is_some_and(is_complete), groups == 1);
-        let mut regular_part = None;
-        for partial in partials {
-            if is_regular {
-                self.frontier.offer(Draft::new(task, &partial.instrs, &partial.results));
-            } else {
-                regular_part = regular_part.or(partial.unless_empty(task));
-            }
-        }
-        if self.frontier.least_cost() == 0 {
-            return;
-        }
-        let mut assembly = Assembly::new(task, task.grain);
-        if !is_regular {
-            self.try_whole_networks(&mut assembly);
-        }
-        self.try_in_turn(&mut assembly, is_regular);
-        if self.frontier.least_total() == self.frontier.lower_bound {
-            return;
-        }
-        self.try_seed(regular_part);
-        if !is_regular && self.frontier.least_cost() > 3 * self.count {
-            self.try_rearranged_sources(&mut assembly);
-        }
-        if self.count == 1 {
-            self.try_all_short_programs();
-        }
-        self.polish_best();
-        // Without poison, no tree of modes has been seen to beat the shortest path for several
-        // registers.
-        let is_settled = is_regular
-            && self.count > 1
-            && is_one_group
-            && task.results.iter().all(|want| want.lanes == u64::MAX)
-            && !self.budget.thorough;
-        if !is_settled {
-            self.try_fewer_constants(&mut assembly);
-        }
-        if task.grain > task.elem_bytes {
-            assembly = Assembly::new(task, task.elem_bytes);
-        }
-        let tactics = self.tactics(&assembly);
-        Retries::new(task, self.budget, &mut self.frontier, assembly, tactics).run(is_settled);
+/// What a strategy can gain, and so until when it is worth running.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Aim {
+    /// Until a plan is proved shortest.
+    Instructions,
+    /// Also after that, while a plan with fewer scalar constants could be better in all.
+    Constants,
+}
+
+pub struct Strategy {
+    pub name: &'static str,
+    pub aim: Aim,
+    pub applies: fn(&Search) -> bool,
+    /// Offers what it finds to the search.
+    pub run: fn(&mut Search),
+}
+
+const fn shortens(
+    name: &'static str,
+    applies: fn(&Search) -> bool,
+    run: fn(&mut Search),
+) -> Strategy {
+    Strategy { name, aim: Aim::Instructions, applies, run }
+}
+
+const fn saves(name: &'static str, applies: fn(&Search) -> bool, run: fn(&mut Search)) -> Strategy {
+    Strategy { name, aim: Aim::Constants, applies, run }
+}
+
+pub const STRATEGIES: &[Strategy] = &[
+    shortens("index bits", |s| s.shape.is_regular, by_index_bits),
+    shortens("streams", |s| !s.is_staged(), stream::plan),
+    shortens("columns", is_scattered, columns::plan),
+    shortens("in turn", |_| true, in_turn),
+    shortens(
+        "zip trees",
+        |s| s.shape.results > MANY_RESULTS && s.costs_over(COSTLY_MERGE),
+        by_zip_trees,
+    ),
+    shortens(
+        "regular part",
+        |s| !s.shape.is_regular && !s.shape.groups.is_empty(),
+        |s| {
+            let seed =
+                bitperm::plan(s.task, &s.shape.groups, s.limits.path_steps).into_iter().next();
+            seeds::plan_after(s, seed)
+        },
+    ),
+    shortens("unzipped sources", is_costly, |s| {
+        seeds::plan_after(s, Some(seeds::unzipped(s.task)))
+    }),
+    shortens("merged sources", is_costly, |s| seeds::plan_after(s, Some(seeds::merged(s.task)))),
+    shortens("reversed sources", is_costly, |s| {
+        let seed = seeds::reversed(s.task, &s.assembly.wants, s.limits.path_steps);
+        seeds::plan_after(s, seed)
+    }),
+    shortens(
+        "layers",
+        |s| s.has_several(Op::Select) && !s.is_staged() && s.costs_over(LAYERS_COST),
+        layers::plan,
+    ),
+    shortens("pairs", |s| s.has_several(Op::Shuffle) && !s.is_settled(), pairs::plan),
+    shortens(
+        "first moves",
+        |s| s.limits.first_moves && s.task.allows(Op::Select) && s.shape.results <= FEW_RESULTS,
+        seeds::plan_after_first_moves,
+    ),
+    saves("polish", |s| !s.is_settled(), polish::polish_best),
+    saves("fewer constants", |s| !s.is_settled(), with_fewer_constants),
+    saves("one transpose", |s| s.task.allows(Op::Shuffle), trees::on_one_transpose),
+    saves(
+        "shared trees",
+        |s| s.shape.shares_sources && s.shape.lanes <= FEW_LANES && !s.is_settled(),
+        trees::shared,
+    ),
+    saves("retries", |s| s.limits.retries > 0 && s.task.allows(Op::Shuffle), trees::retry),
+];
+
+impl Search<'_> {
+    /// Whether there is a plan in stages of one mode each.
+    fn is_staged(&self) -> bool {
+        self.shape.is_regular && self.frontier.best().is_some()
     }
 
-    fn tactics(&self, assembly: &Assembly) -> Tactics {
-        Tactics {
-            repertoire: assembly.repertoire(),
-            prices: Prices::INSTRUCTIONS,
-            depth: 3,
-            depth_for_copies: self.budget.depth(),
-            breadth: if self.task.allows(Op::Select) {
-                Breadth::Modes
-            } else {
-                Breadth::ModesAndSplats
-            },
-            tree_steps: self.budget.tree_steps,
-            variant: 0,
-            beam: self.budget.beam.div_ceil(self.count).max(2),
-            splits: self.budget.splits,
-        }
+    /// Full results that follow one rule leave no lane to share, and then only a thorough search
+    /// has been seen to beat the shortest path of stages.
+    fn is_settled(&self) -> bool {
+        let shape = &self.shape;
+        self.is_staged()
+            && shape.results > 1
+            && shape.groups.len() == 1
+            && shape.is_full
+            && self.limits.retries == 0
     }
 
-    /// For parts of a plan whose structure is given.
-    fn lighter_tactics(&self, assembly: &Assembly) -> Tactics {
-        Tactics { depth: self.budget.depth(), splits: 0, ..self.tactics(assembly) }
+    fn has_several(&self, op: Op) -> bool {
+        self.shape.results > 1 && self.task.allows(op)
     }
+}
 
-    fn bound(&self) -> u32 {
-        self.frontier.bound(Prices::INSTRUCTIONS)
-    }
+fn is_costly(search: &Search) -> bool {
+    !search.is_staged() && search.costs_over(SEED_COST)
+}
 
-    fn try_whole_networks(&mut self, assembly: &mut Assembly) {
-        let tactics = self.lighter_tactics(assembly);
-        if let Some(streams) = find_streams(&assembly.wants, self.task.grain) {
-            self.frontier.offer_any(assembly.by_streams(&streams, Tactics { beam: 2, ..tactics }));
-        }
-        let is_scattered = |want: &&Want| {
-            2 * count_distances(want) > want.len() && want.registers().count_ones() > 1
-        };
-        if self.frontier.least_cost() > 8 * self.count
-            && self.count > 1
-            && self.task.allows(Op::Select)
-            && 2 * assembly.wants.iter().filter(is_scattered).count() > self.count
-            && let Some(columns) = Columns::new(&assembly.wants)
-        {
-            self.frontier.offer_any(assembly.by_columns(&columns, tactics));
-        }
-    }
+/// Most results draw on several registers, and hardly two of their lanes move alike.
+fn is_scattered(search: &Search) -> bool {
+    let scattered =
+        |want: &&Want| want.registers().count_ones() > 1 && 2 * count_distances(want) > want.len();
+    search.has_several(Op::Select)
+        && !search.is_staged()
+        && search.costs_over(NETWORK_COST)
+        && 2 * search.assembly.wants.iter().filter(scattered).count() > search.shape.results
+}
 
-    fn try_in_turn(&mut self, assembly: &mut Assembly, is_regular: bool) {
-        if self.frontier.is_shortest() {
-            return;
-        }
-        let has_good_plan = self.frontier.least_cost() <= 8 * self.count
-            && self.count > if is_regular { 1 } else { 4 };
-        let tactics = match has_good_plan && !self.budget.thorough {
-            true => Tactics { beam: 1, ..self.lighter_tactics(assembly) },
-            false => self.tactics(assembly),
-        };
-        self.frontier.offer_any(assembly.in_turn(None, tactics, self.bound()));
-        // When each lane has a source of its own, trees of zips share more than chains do.
-        if self.count > 16 && self.frontier.least_cost() > 12 * self.count {
-            let repertoire = tactics.repertoire.only_modes();
-            let zips = Tactics { repertoire, splits: 0, ..tactics };
-            self.frontier.offer_any(assembly.in_turn(None, zips, u32::MAX));
+fn by_index_bits(search: &mut Search) {
+    let task = search.task;
+    for Partial { instrs, results } in
+        bitperm::plan(task, &search.shape.groups, search.limits.path_steps)
+    {
+        if results.iter().zip(&task.results).all(|(id, want)| id.is_some() || want.lanes == 0) {
+            search.frontier.offer(Draft::new(task, &instrs, &results));
         }
     }
+}
 
-    fn try_seed(&mut self, seed: Option<Partial>) {
-        let Some(seed) = seed else { return };
-        let mut assembly = Assembly::new(self.task, common_grain(self.task, &seed.instrs));
-        let tactics = self.lighter_tactics(&assembly);
-        self.frontier.offer_any(assembly.in_turn(Some(&seed), tactics, self.bound()));
-    }
+fn in_turn(search: &mut Search) {
+    let few = if search.is_staged() { 1 } else { FEW_RESULTS };
+    let has_network = !search.costs_over(NETWORK_COST) && search.shape.results > few;
+    let tactics = match has_network && search.limits.retries == 0 {
+        true => Tactics { beam: 1, ..search.lighter_tactics() },
+        false => search.tactics(),
+    };
+    let draft = search.assembly.in_turn(None, tactics, search.bound());
+    search.offer(draft);
+}
 
-    fn try_rearranged_sources(&mut self, assembly: &mut Assembly) {
-        self.try_seed(seeds::unzipped(self.task));
-        self.try_seed(seeds::merged(self.task));
-        self.try_seed(seeds::reversed(self.task, &assembly.wants, self.budget.path_steps));
-        if self.task.allows(Op::Select)
-            && self.count > 1
-            && self.frontier.least_cost() > 6 * self.count
-        {
-            self.frontier
-                .offer_any(assembly.by_sources(self.lighter_tactics(assembly), self.bound()));
-        }
-    }
+/// When each lane has a source of its own, trees of zips share more than chains do.
+fn by_zip_trees(search: &mut Search) {
+    let tactics = search.tactics();
+    let tactics = Tactics { repertoire: tactics.repertoire.only_modes(), splits: 0, ..tactics };
+    let draft = search.assembly.in_turn(None, tactics, u32::MAX);
+    search.offer(draft);
+}
 
-    /// One more register to draw on changes every choice of a chain, so this samples many.
-    fn try_every_first_move(&mut self) {
-        if self.count > 4
-            || !self.task.allows(Op::Select)
-            || self.frontier.least_cost() <= self.frontier.lower_bound + 2
-        {
-            return;
-        }
-        let mut assembly = Assembly::new(self.task, self.task.grain);
-        let tactics =
-            Tactics { beam: 16, depth: 2, depth_for_copies: 2, ..self.lighter_tactics(&assembly) };
-        for seed in seeds::first_moves(self.task, tactics.repertoire.moves) {
-            let near = Prices::INSTRUCTIONS.of(self.frontier.least_cost() + 3, 0);
-            if let Some(draft) = assembly.in_turn(Some(&seed), tactics, near) {
-                self.frontier.offer_any(polish(
-                    self.task,
-                    &draft,
-                    Prices::INSTRUCTIONS,
-                    2,
-                    &mut 4000,
-                ));
-                self.frontier.offer(draft);
-            }
-        }
-    }
-
-    /// Finds any plan as short as the lower bound can rule out.
-    fn try_all_short_programs(&mut self) {
-        let (task, scalars) = (self.task, self.task.scalar_count());
-        if self.frontier.is_shortest() {
-            return;
-        }
-        let mut assembly = Assembly::new(task, 1);
-        let tactics = Tactics {
-            depth: 2,
-            beam: 0,
-            breadth: Breadth::Exhaustive,
-            tree_steps: i64::MAX,
-            splits: 0,
-            ..self.tactics(&assembly)
-        };
-        let bound = |frontier: &Frontier| {
-            Prices::INSTRUCTIONS.of(frontier.least_cost().min(scalars + 4), 0)
-        };
-        self.frontier.offer_any(assembly.in_turn(None, tactics, bound(&self.frontier)));
-        if self.budget.proof_depth > 2 {
-            for instr in assembly.first_instructions() {
-                if self.frontier.least_cost() > scalars + 3 {
-                    let mut seed = Partial::empty(task);
-                    seed.push(instr);
-                    self.frontier.offer_any(assembly.in_turn(
-                        Some(&seed),
-                        tactics,
-                        bound(&self.frontier),
-                    ));
-                }
-            }
-        }
-    }
-
-    fn try_fewer_constants(&mut self, assembly: &mut Assembly) {
-        if self.frontier.may_save_constants() {
-            let tactics =
-                Tactics { prices: Prices::TOTAL, beam: 0, splits: 0, ..self.tactics(assembly) };
-            self.frontier.offer_any(assembly.in_turn(
-                None,
-                tactics,
-                self.frontier.bound(Prices::TOTAL),
-            ));
-        }
-    }
-
-    fn polish_best(&mut self) {
-        let Some(shortest) = self.frontier.drafts.first() else { return };
-        if !self.frontier.is_shortest() || shortest.constants() > 2 {
-            let mut steps = self.budget.polish_steps;
-            let polished =
-                polish(self.task, shortest, Prices::INSTRUCTIONS, self.budget.depth(), &mut steps);
-            self.frontier.offer_any(polished);
-        }
+fn with_fewer_constants(search: &mut Search) {
+    if search.frontier.least_total() > search.cost() + 1 {
+        let tactics = Tactics { prices: Prices::TOTAL, ..search.tactics().only_trees() };
+        let draft = search.assembly.in_turn(None, tactics, search.frontier.bound(Prices::TOTAL));
+        search.offer(draft);
     }
 }

@@ -1,5 +1,7 @@
 //! Exhaustive searches of short programs, and the lower bounds.
 
 pub mod bound;
+pub mod passes;
+pub mod programs;
 pub mod step;
 pub mod tree;

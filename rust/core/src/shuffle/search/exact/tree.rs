@@ -6,13 +6,13 @@
 
 use super::step::{Repertoire, may_repeat, move_or_select, one_lane_everywhere};
 use crate::hw::modes::REGISTER_BYTES;
+use crate::shuffle::search::limits::AMPLE_STEPS;
 use crate::shuffle::search::model::instr::{Id, Instr, Kind};
 use crate::shuffle::search::model::moves::{Move, Moves};
 use crate::shuffle::search::model::pool::Pool;
 use crate::shuffle::search::model::recipe::{Best, Prices, Recipe, Sketchpad};
 use crate::shuffle::search::model::want::{IDENTITY, Map, View, Want, bits, first, whole_lanes};
 
-const AMPLE_STEPS: i64 = 50_000;
 /// The golden ratio in 64 bits: multiplying by it scatters nearby numbers.
 const SCATTER: u64 = 0x9e37_79b9_7f4a_7c15;
 
@@ -25,6 +25,33 @@ pub enum Breadth {
     Exhaustive,
 }
 
+/// Which of several equally good choices a search takes.
+#[derive(Clone, Copy, Default)]
+pub struct Ties {
+    /// The result to make first, and whether the others follow in reverse.
+    pub first_result: usize,
+    pub backwards: bool,
+    /// Whether a new recipe wins over a copy of an earlier result's.
+    pub prefers_new: bool,
+    /// The depths at which `rhs` is sought before `lhs`, as a set.
+    pub rhs_first: u64,
+    /// Scatters the order of the modes; 0 leaves it.
+    pub seed: u64,
+}
+
+impl Ties {
+    /// Counts through the combinations.
+    pub fn nth(number: u64) -> Ties {
+        Ties {
+            first_result: number as usize / 8,
+            backwards: number & 2 != 0,
+            prefers_new: number & 1 != 0,
+            rhs_first: number,
+            seed: number,
+        }
+    }
+}
+
 pub struct Tree<'a> {
     pub pool: &'a Pool<'a>,
     pub pad: &'a mut Sketchpad,
@@ -33,8 +60,7 @@ pub struct Tree<'a> {
     pub prices: Prices,
     /// Look-ups left. The search returns the best so far when they run out.
     pub steps: i64,
-    /// Varies the order of the modes, and so which of equal recipes is found. 0 is the plain order.
-    pub variant: u64,
+    pub ties: Ties,
 }
 
 impl Tree<'_> {
@@ -214,19 +240,18 @@ impl Tree<'_> {
 
     /// The moves whose operands one instruction might make. This is the innermost loop.
     fn worth_undoing(&mut self, want: &Want, moves: Moves) -> Moves {
-        let (tables, below) = (self.pool.tables, self.repertoire.moves.or(Moves::IN_PLACE));
-        let may_be_made = |map: &Map, lanes: u64| {
-            let view = want.through(map, lanes);
-            lanes == 0 || !self.pool.plausible(view, below).is_empty() || self.may_repeat(view)
-        };
-        let is_worth = |&one: &Move| {
-            let (map, right) = (tables.map(one), tables.rhs_lanes(one));
-            may_be_made(map, want.lanes & !right) && may_be_made(map, want.lanes & right)
-        };
-        let worth = moves
-            .iter()
-            .filter(is_worth)
-            .fold(Moves::default(), |worth, one| worth.or(Moves::of(one)));
+        let (pool, below) = (self.pool, self.repertoire.moves.or(Moves::IN_PLACE));
+        let mut worth = Moves::default();
+        'moves: for one in moves.iter() {
+            let (map, right) = (pool.tables.map(one), pool.tables.rhs_lanes(one));
+            for lanes in [want.lanes & !right, want.lanes & right] {
+                let view = want.through(map, lanes);
+                if lanes != 0 && pool.plausible(view, below).is_empty() && !self.may_repeat(view) {
+                    continue 'moves;
+                }
+            }
+            worth = worth.or(Moves::of(one));
+        }
         self.steps -= moves.len() as i64 + 2 * worth.len() as i64;
         worth
     }
@@ -239,7 +264,8 @@ impl Tree<'_> {
             all.only_modes().or(all.and(best.loaded))
         };
         let start = (self
-            .variant
+            .ties
+            .seed
             .wrapping_mul(want.lanes ^ u64::from(want.at[first(want.lanes)]))
             .wrapping_mul(SCATTER)
             >> 58) as usize;
@@ -249,7 +275,7 @@ impl Tree<'_> {
         let moves = if ends_below { self.worth_undoing(want, moves) } else { moves };
         for part in [moves.and(best.loaded), moves.without(best.loaded)] {
             for one in part.iter_from(start) {
-                if self.steps < 0 {
+                if self.steps < 0 || self.pool.task.meter.is_stopped() {
                     return;
                 }
                 self.undo_move(want, one, depth, best);
@@ -278,7 +304,7 @@ impl Tree<'_> {
         let right = want.lanes & self.pool.tables.rhs_lanes(one);
         let mut sides = [want.lanes & !right, right];
         // The side that goes first chooses the constants that the other gets free.
-        let turned = self.variant >> depth & 1 == 1;
+        let turned = self.ties.rhs_first >> depth & 1 == 1;
         if turned {
             sides.reverse();
         }

@@ -1,4 +1,4 @@
 //! Shortening a finished plan.
 
 pub mod polish;
-pub mod retry;
+pub mod trees;

@@ -1,8 +1,9 @@
 //! Improving a finished plan: each instruction, with those that only it uses, is sought again
 //! among all the registers that the rest of the plan makes anyway.
 
+use crate::shuffle::search::control::Search;
 use crate::shuffle::search::exact::step::{Repertoire, one_step};
-use crate::shuffle::search::exact::tree::{Breadth, Tree};
+use crate::shuffle::search::exact::tree::{Breadth, Ties, Tree};
 use crate::shuffle::search::model::draft::Draft;
 use crate::shuffle::search::model::instr::{Id, Instr, Kind, common_grain, moves_in};
 use crate::shuffle::search::model::pool::Pool;
@@ -13,20 +14,36 @@ use crate::shuffle::search::model::want::{Want, bits, touched_lanes};
 /// What rebuilding the index for one instruction costs, in look-ups.
 const STEPS_PER_INSTR: i64 = 4;
 
+pub fn polish_best(search: &mut Search) {
+    let Some(best) =
+        search.frontier.best().filter(|best| !search.is_proved() || best.constants() > 2)
+    else {
+        return;
+    };
+    let limits = search.limits;
+    search.offer(polish(
+        search.task,
+        best,
+        Prices::INSTRUCTIONS,
+        limits.polish_depth,
+        limits.polish_steps,
+    ));
+}
+
 /// A better plan at these prices, if one is found within `steps` look-ups.
 pub fn polish(
     task: &Task,
     draft: &Draft,
     prices: Prices,
     depth: usize,
-    budget: &mut i64,
+    granted: i64,
 ) -> Option<Draft> {
-    let mut steps = *budget;
+    let mut steps = granted;
     let mut best: Option<Draft> = None;
     // Resuming where the last change was made spares the instructions already looked at.
     let mut next = usize::MAX;
     let mut changed = false;
-    while steps > 0 {
+    while steps > 0 && !task.meter.is_stopped() {
         let current = best.as_ref().unwrap_or(draft);
         steps -= STEPS_PER_INSTR * current.instrs.len() as i64;
         let mut polisher = Polisher::new(task, current, prices, depth, steps);
@@ -38,12 +55,12 @@ pub fn polish(
             None => break,
         }
     }
-    *budget = steps;
-    best
+    task.meter.charge(granted, steps);
+    best.map(|best| Draft { origin: draft.origin, is_polished: true, ..best })
 }
 
 struct Polisher<'a> {
-    task: &'a Task,
+    task: &'a Task<'a>,
     draft: &'a Draft,
     pool: Pool<'a>,
     repertoire: Repertoire,
@@ -60,6 +77,7 @@ impl<'a> Polisher<'a> {
         let grain = common_grain(task, &draft.instrs);
         let mut pool = Pool::new(task, grain);
         draft.instrs[task.inputs.len()..].iter().for_each(|&instr| _ = pool.append(instr));
+        pool.index();
         let demands =
             draft.demands(task).into_iter().map(|bytes| touched_lanes(bytes, grain)).collect();
         let mut uses = vec![0; draft.instrs.len()];
@@ -132,6 +150,7 @@ impl<'a> Polisher<'a> {
                 .count();
             let bound =
                 self.prices.of(window.len(), self.draft.moves.without(loaded).len() + selects);
+            self.pool.focus(&want);
             let mut pad = Sketchpad::default();
             let (pool, repertoire, prices) = (&self.pool, self.repertoire, self.prices);
             let mut tree = Tree {
@@ -141,7 +160,7 @@ impl<'a> Polisher<'a> {
                 breadth: Breadth::Modes,
                 prices,
                 steps: self.steps - 1,
-                variant: 0,
+                ties: Ties::default(),
             };
             let found = tree.solve(&want, depth.min(self.depth), loaded, bound);
             self.steps = tree.steps;
@@ -192,6 +211,7 @@ impl<'a> Polisher<'a> {
                 _ = want.put(position, self.pool.content(other as Id)[position])
             });
             self.hide_dependents(&[other, id]);
+            self.pool.focus(&want);
             self.steps -= 2;
             if let Some(instr) =
                 one_step(&self.pool, want.view(), &self.repertoire, self.draft.moves)

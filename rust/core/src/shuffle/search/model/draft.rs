@@ -7,6 +7,7 @@ use super::recipe::Prices;
 use super::task::Task;
 use super::want::{bits, position_of, register_of};
 use crate::hw::modes::REGISTER_BYTES;
+use crate::hw::slots::{VECTOR_REGISTERS, word_mask_registers};
 use crate::shuffle::{Node, Plan};
 
 /// The inputs, then only instructions that a result depends on.
@@ -19,6 +20,9 @@ pub struct Draft {
     /// For each select in turn, its mask.
     pub masks: Vec<Mask>,
     pub mask_count: usize,
+    /// The strategy that found it.
+    pub origin: &'static str,
+    pub is_polished: bool,
 }
 
 impl Draft {
@@ -40,6 +44,8 @@ impl Draft {
             results,
             masks: Vec::new(),
             mask_count: 0,
+            origin: "",
+            is_polished: false,
         };
         if draft.instrs.iter().any(|instr| matches!(instr.kind, Kind::Select(_))) {
             (draft.masks, draft.mask_count) = share_masks(&draft.instrs, &draft.demands(task));
@@ -57,6 +63,12 @@ impl Draft {
 
     pub fn score(&self, prices: Prices) -> u32 {
         prices.of(self.cost, self.constants())
+    }
+
+    /// Whether it is too small to run out of registers in any order.
+    pub fn surely_fits(&self, task: &Task) -> bool {
+        self.instrs.len() <= VECTOR_REGISTERS
+            && self.mask_count <= word_mask_registers(task.options.target)
     }
 
     /// For each instruction, the bytes of it that reach a wanted byte of a result.

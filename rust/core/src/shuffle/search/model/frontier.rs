@@ -1,16 +1,28 @@
-//! The plans worth keeping: the trade-offs between instructions and scalar constants.
+//! The plans worth keeping: the trade-offs between instructions, scalar constants and registers.
 
 use super::draft::Draft;
 use super::recipe::Prices;
+use super::task::Task;
+use crate::shuffle::Plan;
+use crate::shuffle::search::limits::MOST_PLANS;
 
-const MOST_PLANS: usize = 8;
 /// The cost while there is no plan: above any real one, and small enough to price.
 const NO_PLAN: usize = 1 << 18;
 
-pub struct Frontier {
-    /// Cheapest first.
-    pub drafts: Vec<Draft>,
-    pub lower_bound: usize,
+struct Entry {
+    draft: Draft,
+    /// In its best order, if it took that to tell whether it fits the registers.
+    plan: Option<Plan>,
+    fits: bool,
+}
+
+pub struct Frontier<'t> {
+    task: &'t Task<'t>,
+    /// Cheapest first, and of equally cheap ones first those that fit.
+    entries: Vec<Entry>,
+    strategy: &'static str,
+    /// The least cost of a plan that this strategy has added.
+    pub least_kept: Option<usize>,
 }
 
 /// Whether `draft` is no better than `other`, whichever constants are loaded already.
@@ -20,49 +32,80 @@ fn is_beaten(draft: &Draft, other: &Draft) -> bool {
     other.cost + extra < draft.cost || (other.cost <= draft.cost && extra == 0)
 }
 
-impl Frontier {
-    pub fn new(lower_bound: usize) -> Frontier {
-        Frontier { drafts: Vec::new(), lower_bound }
+impl Entry {
+    fn new(task: &Task, draft: Draft) -> Entry {
+        let plan = (!draft.surely_fits(task)).then(|| draft.to_plan(task).reordered());
+        let fits = plan.as_ref().is_none_or(|plan| plan.pressure().fits(task.options.target));
+        Entry { draft, plan, fits }
     }
 
-    pub fn offer_any(&mut self, draft: Option<Draft>) {
-        draft.into_iter().for_each(|draft| self.offer(draft));
+    fn beats(&self, other: &Entry) -> bool {
+        self.fits >= other.fits && is_beaten(&other.draft, &self.draft)
     }
 
-    pub fn offer(&mut self, draft: Draft) {
-        if self.drafts.iter().any(|other| is_beaten(&draft, other)) {
+    fn rank(&self) -> (usize, bool, usize) {
+        (self.draft.cost, !self.fits, self.draft.constants())
+    }
+}
+
+impl<'t> Frontier<'t> {
+    pub fn new(task: &'t Task) -> Frontier<'t> {
+        Frontier { task, entries: Vec::new(), strategy: "", least_kept: None }
+    }
+
+    /// Credits the next plans to this strategy.
+    pub fn begin(&mut self, strategy: &'static str) {
+        (self.strategy, self.least_kept) = (strategy, None);
+    }
+
+    pub fn offer(&mut self, mut draft: Draft) {
+        if self.entries.iter().any(|other| other.fits && is_beaten(&draft, &other.draft)) {
             return;
         }
-        self.drafts.retain(|other| !is_beaten(other, &draft));
-        let key = |draft: &Draft| (draft.cost, draft.constants());
-        let place = self.drafts.partition_point(|other| key(other) <= key(&draft));
-        self.drafts.insert(place, draft);
-        if self.drafts.len() > MOST_PLANS {
-            let worst = (1..self.drafts.len()).max_by_key(|&index| self.drafts[index].total());
-            self.drafts.remove(worst.unwrap_or(MOST_PLANS));
+        if draft.origin.is_empty() {
+            draft.origin = self.strategy;
         }
+        let entry = Entry::new(self.task, draft);
+        if self.entries.iter().any(|other| other.beats(&entry)) {
+            return;
+        }
+        self.least_kept = Some(self.least_kept.unwrap_or(NO_PLAN).min(entry.draft.cost));
+        self.entries.retain(|other| !entry.beats(other));
+        let place = self.entries.partition_point(|other| other.rank() <= entry.rank());
+        self.entries.insert(place, entry);
+        if self.entries.len() > MOST_PLANS {
+            let first_fit = self.entries.iter().position(|entry| entry.fits);
+            let spare = (1..self.entries.len()).filter(|&index| Some(index) != first_fit);
+            let worst = spare.max_by_key(|&index| self.entries[index].draft.total());
+            self.entries.remove(worst.unwrap_or(MOST_PLANS));
+        }
+    }
+
+    pub fn drafts(&self) -> impl Iterator<Item = &Draft> {
+        self.entries.iter().map(|entry| &entry.draft)
+    }
+
+    pub fn best(&self) -> Option<&Draft> {
+        self.drafts().next()
     }
 
     /// The score that a plan must be below to be the best at these prices.
     pub fn bound(&self, prices: Prices) -> u32 {
-        self.drafts.iter().map(|draft| draft.score(prices)).min().unwrap_or(u32::MAX)
+        self.drafts().map(|draft| draft.score(prices)).min().unwrap_or(u32::MAX)
     }
 
     pub fn least_cost(&self) -> usize {
-        self.drafts.first().map_or(NO_PLAN, |draft| draft.cost)
+        self.best().map_or(NO_PLAN, |draft| draft.cost)
     }
 
     /// The fewest instructions and constants together.
     pub fn least_total(&self) -> usize {
-        self.drafts.iter().map(Draft::total).min().unwrap_or(NO_PLAN)
+        self.drafts().map(Draft::total).min().unwrap_or(NO_PLAN)
     }
 
-    pub fn is_shortest(&self) -> bool {
-        self.least_cost() <= self.lower_bound
-    }
-
-    /// False if only a shorter plan, or one with no constant at all, could have a smaller total.
-    pub fn may_save_constants(&self) -> bool {
-        self.least_total() > self.least_cost() + 1
+    pub fn into_plans(self) -> Vec<Plan> {
+        let ordered =
+            |entry: Entry| entry.plan.unwrap_or_else(|| entry.draft.to_plan(self.task).reordered());
+        self.entries.into_iter().map(ordered).collect()
     }
 }

@@ -92,10 +92,6 @@ impl Partial {
         self.instrs.push(instr);
         self.instrs.len() as Id - 1
     }
-
-    pub fn unless_empty(self, task: &Task) -> Option<Partial> {
-        (self.instrs.len() > task.inputs.len()).then_some(self)
-    }
 }
 
 /// The moves that these instructions use.

@@ -3,8 +3,9 @@
 use std::array::from_fn;
 use std::sync::LazyLock;
 
-use super::want::{Map, bits, first, lane_starts, position_of};
+use super::want::{Map, bits, first, lane_starts, lowest_bits, position_of};
 use crate::hw::modes::{Mode, REGISTER_BYTES, Target};
+use crate::shuffle::search::limits::TREE_DEPTH;
 use crate::shuffle::{Op, Ops};
 
 /// A mode by its number, or 64 plus a shift in bytes.
@@ -73,6 +74,16 @@ impl Moves {
         }
     }
 
+    /// The moves whose count, which must be below 128, is at least `least`.
+    pub fn with_at_least(counts: &[u8; MOVE_COUNT], least: u8) -> Moves {
+        let raise = u64::from_le_bytes([0x80 - least; 8]);
+        let eights = counts.as_chunks::<8>().0.iter().rev();
+        let set = eights.fold(0u128, |set, &eight| {
+            set << 8 | u128::from(lowest_bits((u64::from_le_bytes(eight) + raise) >> 7))
+        });
+        Moves { modes: set as u64, shifts: (set >> FIRST_SHIFT) as u64 }
+    }
+
     pub fn has(self, one: Move) -> bool {
         !self.and(Moves::of(one)).is_empty()
     }
@@ -136,6 +147,9 @@ pub struct Tables {
     modes_from_rhs: [u64; REGISTER_BYTES],
     /// By result position and operand position, the modes that join the two.
     modes_between: [[u64; REGISTER_BYTES]; REGISTER_BYTES],
+    /// By half the number of a transpose's modes and by result position, the positions that a
+    /// tree of those two modes can take it from.
+    reach: [[u64; REGISTER_BYTES]; FIRST_SHIFT / 2],
 }
 
 pub static TABLES: LazyLock<Tables> = LazyLock::new(|| {
@@ -153,7 +167,17 @@ pub static TABLES: LazyLock<Tables> = LazyLock::new(|| {
             modes_from_rhs[position] |= u64::from(from / 64) << mode.number();
         }
     }
-    Tables { maps, from_rhs, modes_from_rhs, modes_between }
+    let reach = from_fn(|pair| {
+        let deeper = |reach: [u64; REGISTER_BYTES], _| {
+            from_fn(|at| {
+                reach[at]
+                    | reach[position_of(maps[2 * pair][at])]
+                    | reach[position_of(maps[2 * pair + 1][at])]
+            })
+        };
+        (0..TREE_DEPTH).fold(from_fn(|at| 1 << at), deeper)
+    });
+    Tables { maps, from_rhs, modes_from_rhs, modes_between, reach }
 });
 
 impl Tables {
@@ -164,6 +188,10 @@ impl Tables {
     /// The result positions that take from `rhs`.
     pub fn rhs_lanes(&self, one: Move) -> u64 {
         self.from_rhs[one.index()]
+    }
+
+    pub fn reach_of_transpose(&self, modes: Moves) -> &[u64; REGISTER_BYTES] {
+        &self.reach[first(modes.modes) / 2]
     }
 
     /// The modes that take two result positions from different operands.
@@ -184,6 +212,17 @@ impl Tables {
             }
         }
         Moves { modes: u64::MAX, shifts }
+    }
+
+    /// Counts one for each of `moves` that brings a byte at any of the positions `from` to
+    /// `position`, under the operand that it takes the byte from.
+    #[inline]
+    pub fn vote(&self, position: usize, from: u64, moves: Moves, votes: &mut [[u8; MOVE_COUNT]]) {
+        let (moves, rhs) = (self.between(position, from).and(moves), self.modes_from_rhs[position]);
+        bits(moves.modes).for_each(|mode| votes[(rhs >> mode & 1) as usize][mode] += 1);
+        bits(moves.shifts).for_each(|bytes| {
+            votes[(position + bytes) / REGISTER_BYTES % 2][FIRST_SHIFT + bytes] += 1
+        });
     }
 
     /// The moves that bring a byte at any of the positions `from` of an operand to `position`.

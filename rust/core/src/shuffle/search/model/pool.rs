@@ -6,7 +6,8 @@ use super::instr::{Id, Instr, Kind};
 use super::moves::{Moves, TABLES, Tables};
 use super::task::Task;
 use super::want::{
-    ANY, Address, Map, View, Want, bits, first, lane_starts, position_of, register_of, whole_lanes,
+    ANY, Address, Map, View, Want, bits, first, lane_starts, position_of, touched_lanes,
+    whole_lanes,
 };
 use crate::hw::modes::REGISTER_BYTES;
 
@@ -26,7 +27,7 @@ struct Holder {
 const END: u32 = u32::MAX;
 
 pub struct Pool<'t> {
-    pub task: &'t Task,
+    pub task: &'t Task<'t>,
     pub tables: &'static Tables,
     pub grain: usize,
     pub starts: u64,
@@ -39,44 +40,31 @@ pub struct Pool<'t> {
     by_instr: FxHashMap<Instr, Id>,
     newest_holder: Vec<u32>,
     holders: Vec<Holder>,
-    /// For each address, its positions in all registers together, hidden ones too.
+    /// For each address, its positions in all registers together.
     anywhere: Vec<u64>,
 }
 
 impl<'t> Pool<'t> {
     /// Holds the inputs. Every plan splats the scalars that it needs, so they count as given.
     pub fn new(task: &'t Task, grain: usize) -> Pool<'t> {
+        let inputs = task.inputs.len();
         let mut pool = Pool {
             task,
             tables: &TABLES,
             grain,
             starts: lane_starts(grain),
-            instrs: Vec::with_capacity(task.inputs.len() + 16),
-            contents: Vec::with_capacity(task.inputs.len() + 16),
-            given: task.inputs.len(),
-            hidden: Vec::new(),
+            instrs: Vec::with_capacity(inputs + 32),
+            contents: Vec::with_capacity(inputs + 16),
+            given: inputs,
+            hidden: Vec::with_capacity(inputs + 32),
+            newest_holder: vec![END; inputs * REGISTER_BYTES],
+            anywhere: vec![0; inputs * REGISTER_BYTES],
+            holders: Vec::with_capacity((inputs + 16) * REGISTER_BYTES / grain),
             by_instr: FxHashMap::default(),
-            newest_holder: vec![END; task.inputs.len() * REGISTER_BYTES],
-            anywhere: vec![0; task.inputs.len() * REGISTER_BYTES],
-            holders: Vec::with_capacity((task.inputs.len() + 8) * REGISTER_BYTES / grain),
         };
-        for register in 0..task.inputs.len() {
-            let base = (register * REGISTER_BYTES) as Address;
-            let period = if task.is_scalar(base) { task.elem_bytes } else { REGISTER_BYTES };
-            pool.push(
-                Instr::INPUT,
-                pool.lanes(|position| base + (position & (period - 1)) as Address),
-            );
-        }
+        pool.instrs.resize(inputs, Instr::INPUT);
+        pool.index();
         pool
-    }
-
-    fn lanes(&self, address_at: impl Fn(usize) -> Address) -> Content {
-        let mut content = [ANY; REGISTER_BYTES];
-        for position in bits(self.starts) {
-            content[position] = address_at(position);
-        }
-        content
     }
 
     pub fn len(&self) -> usize {
@@ -87,68 +75,97 @@ impl<'t> Pool<'t> {
         &self.contents[id as usize]
     }
 
-    /// Adds an instruction, unless it is there already.
+    /// Adds an instruction, unless it is there already. Look-ups see it after [`Pool::index`].
     pub fn add(&mut self, instr: Instr) -> Id {
-        if let Some(&id) = self.by_instr.get(&instr).filter(|&&id| !self.hidden[id as usize]) {
-            return id;
+        let is_hidden = |id: Id| self.hidden.get(id as usize) == Some(&true);
+        match self.by_instr.get(&instr) {
+            Some(&id) if !is_hidden(id) => id,
+            _ => self.append(instr),
         }
-        self.append(instr)
+    }
+
+    pub fn add_select(&mut self, rhs_lanes: u64, lhs: Id, rhs: Id) -> Id {
+        self.add(Instr { kind: Kind::Select(whole_lanes(rhs_lanes, self.grain)), lhs, rhs })
     }
 
     pub fn append(&mut self, instr: Instr) -> Id {
-        let both = [self.content(instr.lhs), self.content(instr.rhs)];
-        let content = match instr.kind {
-            Kind::Input => unreachable!("the inputs are there from the start"),
-            Kind::Splat(base) => {
-                self.lanes(|position| base + (position & (self.task.elem_bytes - 1)) as Address)
-            }
-            Kind::Move(one) => {
-                let map = self.tables.map(one);
-                self.lanes(|position| {
-                    both[map[position] as usize / REGISTER_BYTES % 2][position_of(map[position])]
-                })
-            }
-            Kind::Select(mask) => {
-                self.lanes(|position| both[(mask >> position & 1) as usize][position])
-            }
-            Kind::Broadcast { bytes, from } => {
-                self.lanes(|position| both[0][from as usize + (position & (bytes as usize - 1))])
-            }
-        };
-        let id = self.push(instr, content);
+        let id = self.len() as Id;
+        self.instrs.push(instr);
         self.by_instr.insert(instr, id);
         id
     }
 
-    fn push(&mut self, instr: Instr, content: Content) -> Id {
-        let id = self.len() as Id;
-        let lane = whole_lanes(1, self.grain);
+    /// Works out what the new registers hold. Those of a plan's last result never need it.
+    pub fn index(&mut self) {
+        for id in self.contents.len()..self.len() {
+            let content = self.evaluate(id);
+            self.enter(id as u16, &content);
+            self.contents.push(content);
+            self.hidden.push(false);
+        }
+    }
+
+    /// A byte that no result wants is [`ANY`].
+    fn evaluate(&self, id: usize) -> Content {
+        fn lanes(starts: u64, address_at: impl Fn(usize) -> Address) -> Content {
+            let mut content = [ANY; REGISTER_BYTES];
+            bits(starts).for_each(|position| content[position] = address_at(position));
+            content
+        }
+        let Instr { kind, lhs, rhs } = self.instrs[id];
+        let repeated = |base: Address| {
+            lanes(self.starts, |position| base + (position & (self.task.elem_bytes - 1)) as Address)
+        };
+        let base = (id * REGISTER_BYTES) as Address;
+        match kind {
+            Kind::Input if self.task.is_scalar(base) => repeated(base),
+            Kind::Input => {
+                lanes(touched_lanes(self.task.inputs[id].wanted, self.grain), |position| {
+                    base + position as Address
+                })
+            }
+            Kind::Splat(base) => repeated(base),
+            Kind::Move(one) => {
+                let (map, both) = (self.tables.map(one), [*self.content(lhs), *self.content(rhs)]);
+                lanes(self.starts, |position| {
+                    both.as_flattened()[map[position] as usize % (2 * REGISTER_BYTES)]
+                })
+            }
+            Kind::Select(mask) => {
+                let (mut content, taken) = (*self.content(lhs), self.content(rhs));
+                bits(mask & self.starts).for_each(|position| content[position] = taken[position]);
+                content
+            }
+            Kind::Broadcast { bytes, from } => {
+                let lane = self.content(lhs);
+                lanes(self.starts, |position| {
+                    lane[position_of(from as usize + (position & (bytes as usize - 1)))]
+                })
+            }
+        }
+    }
+
+    fn enter(&mut self, id: u16, content: &Content) {
+        let own = self.holders.len() as u32;
+        let newest_holder = &mut self.newest_holder[..self.anywhere.len()];
         for position in bits(self.starts) {
             let address = content[position];
-            if self.task.inputs[register_of(address)].wanted >> position_of(address) & lane == 0 {
-                continue;
-            }
-            let (newest, anywhere) =
-                (&mut self.newest_holder[address as usize], &mut self.anywhere[address as usize]);
-            match self.holders.get_mut(*newest as usize).filter(|holder| holder.id == id as u16) {
-                Some(holder) => holder.positions |= 1 << position,
-                None => {
-                    let next = std::mem::replace(newest, self.holders.len() as u32);
-                    self.holders.push(Holder {
-                        positions: 1 << position,
-                        elsewhere: *anywhere,
-                        next,
-                        id: id as u16,
-                        address,
-                    });
-                }
+            let Some(anywhere) = self.anywhere.get_mut(address as usize) else { continue };
+            let newest = &mut newest_holder[address as usize];
+            if *newest as i32 >= own as i32 {
+                self.holders[*newest as usize].positions |= 1 << position;
+            } else {
+                let next = std::mem::replace(newest, self.holders.len() as u32);
+                self.holders.push(Holder {
+                    positions: 1 << position,
+                    elsewhere: *anywhere,
+                    next,
+                    id,
+                    address,
+                });
             }
             *anywhere |= 1 << position;
         }
-        self.instrs.push(instr);
-        self.contents.push(content);
-        self.hidden.push(false);
-        id
     }
 
     /// Forgets all but the first `len` registers.
@@ -157,11 +174,24 @@ impl<'t> Pool<'t> {
             self.newest_holder[holder.address as usize] = holder.next;
             self.anywhere[holder.address as usize] = holder.elsewhere;
         }
+        if len == self.task.inputs.len() {
+            self.by_instr.clear();
+            self.instrs.truncate(len);
+        }
         for instr in self.instrs.drain(len..) {
             self.by_instr.remove(&instr);
         }
         self.contents.truncate(len);
         self.hidden.truncate(len);
+    }
+
+    /// Leaves the hidden registers out of [`Pool::anywhere`] for these addresses. It is then
+    /// right for no others, until they too have been given here.
+    pub fn focus(&mut self, want: &Want) {
+        for (_, address) in want.entries() {
+            self.anywhere[address as usize] =
+                self.holders(address).fold(0, |set, (_, positions)| set | positions);
+        }
     }
 
     /// The registers that hold an address, newest first, each with the positions where it does.

@@ -1,5 +1,8 @@
 //! A gather in the terms of the searches: registers and byte addresses.
 
+use std::cell::Cell;
+use std::sync::atomic::{AtomicBool, Ordering};
+
 use super::moves::Moves;
 use super::want::{Address, Want, position_of, register_of};
 use crate::hw::modes::REGISTER_BYTES;
@@ -14,8 +17,41 @@ pub struct Input {
     pub wanted: u64,
 }
 
+/// Counts the steps of all searches, and tells them when to give up.
+pub struct Meter<'a> {
+    stop: &'a AtomicBool,
+    steps: Cell<u64>,
+    ran_out: Cell<bool>,
+}
+
+impl<'a> Meter<'a> {
+    pub fn new(stop: &'a AtomicBool) -> Meter<'a> {
+        Meter { stop, steps: Cell::new(0), ran_out: Cell::new(false) }
+    }
+
+    /// Once this is true the answer is thrown away, so a search may end in any state.
+    pub fn is_stopped(&self) -> bool {
+        self.stop.load(Ordering::Relaxed)
+    }
+
+    /// Notes a search that was `granted` steps and has some `left`, or overdrew them.
+    pub fn charge(&self, granted: i64, left: i64) {
+        self.steps.set(self.steps.get() + granted.abs_diff(left));
+        self.ran_out.set(self.ran_out.get() || left < 0);
+    }
+
+    pub fn steps(&self) -> u64 {
+        self.steps.get()
+    }
+
+    pub fn ran_out(&self) -> bool {
+        self.ran_out.get()
+    }
+}
+
 #[derive(Clone)]
-pub struct Task {
+pub struct Task<'a> {
+    pub meter: &'a Meter<'a>,
     pub options: Options,
     pub elem_bytes: usize,
     /// Whether a lane of a vector source may be splat.
@@ -31,8 +67,8 @@ pub struct Task {
     pub grain: usize,
 }
 
-impl Task {
-    pub fn new(gather: &Gather, options: Options) -> Task {
+impl<'a> Task<'a> {
+    pub fn new(gather: &Gather, options: Options, meter: &'a Meter) -> Task<'a> {
         let (elem_bytes, per_register) = (gather.elem_bytes(), gather.lanes_per_register());
         let mut inputs = Vec::new();
         let mut addresses: Vec<Address> = Vec::with_capacity(gather.labels());
@@ -67,6 +103,7 @@ impl Task {
             inputs.iter().rev().fold(0, |set, input| set << 1 | u64::from(is_scalar(input)));
         let can_splat = gather.can_splat() && options.ops.has(Op::Splat);
         let mut task = Task {
+            meter,
             options,
             elem_bytes,
             can_splat,
@@ -99,6 +136,14 @@ impl Task {
         let period = if self.is_scalar(address) { self.elem_bytes } else { REGISTER_BYTES };
         let base = register_of(address) * REGISTER_BYTES;
         want.entries().all(|(position, address)| usize::from(address) == base + position % period)
+    }
+
+    pub fn distinct_results(&self) -> impl Iterator<Item = &Want> {
+        self.results
+            .iter()
+            .zip(&self.needs_own_register)
+            .filter(|&(_, &own)| own)
+            .map(|(want, _)| want)
     }
 
     /// The inputs that some result asks for.

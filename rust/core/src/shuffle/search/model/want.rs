@@ -4,6 +4,7 @@
 //! whole, so the first byte of a lane stands for the lane. Positions are always in bytes.
 
 use crate::hw::modes::REGISTER_BYTES;
+use crate::shuffle::MAX_REGISTERS;
 
 /// A byte of the input: 64 times its register, plus its position there.
 pub type Address = u16;
@@ -65,6 +66,11 @@ pub fn touched_lanes(bytes: u64, grain: usize) -> u64 {
     (0..grain.ilog2()).fold(bytes, |bytes, bit| bytes | bytes >> (1 << bit)) & lane_starts(grain)
 }
 
+/// The lowest bit of each of eight bytes, gathered by one multiplication.
+pub fn lowest_bits(bytes: u64) -> u64 {
+    (bytes & 0x0101_0101_0101_0101).wrapping_mul(0x0102_0408_1020_4080) >> 56
+}
+
 /// The lowest set bit of a set that is not empty.
 pub fn first(set: u64) -> usize {
     set.trailing_zeros() as usize % 64
@@ -96,6 +102,11 @@ impl Want {
         before == ANY || before == address
     }
 
+    /// Asks for all of the view too. False if something else is wanted at one of its positions.
+    pub fn take_in(&mut self, view: View) -> bool {
+        view.entries().all(|(position, address)| self.put(position, address))
+    }
+
     pub fn entries(&self) -> impl Iterator<Item = (usize, Address)> + Clone {
         bits(self.lanes).map(|position| (position, self.at[position]))
     }
@@ -116,6 +127,16 @@ impl Want {
     /// The source registers that it draws on.
     pub fn registers(&self) -> u64 {
         self.entries().fold(0, |set, (_, address)| set | 1 << register_of(address))
+    }
+
+    /// For each of those in turn, the lanes that it supplies.
+    pub fn lanes_by_source(&self) -> Vec<u64> {
+        let (mut lanes, mut registers) = ([0u64; MAX_REGISTERS], 0u64);
+        for (position, address) in self.entries() {
+            lanes[register_of(address) % MAX_REGISTERS] |= 1 << position;
+            registers |= 1 << register_of(address);
+        }
+        bits(registers).map(|register| lanes[register]).collect()
     }
 
     /// How many lanes ask for the address that most do.
@@ -174,6 +195,6 @@ impl View<'_> {
     /// None if two lanes ask for different bytes at one position.
     pub fn to_want(self) -> Option<Want> {
         let mut want = Want::NOTHING;
-        self.entries().all(|(position, address)| want.put(position, address)).then_some(want)
+        want.take_in(self).then_some(want)
     }
 }

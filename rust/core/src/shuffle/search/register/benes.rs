@@ -4,12 +4,12 @@
 //! within one it is a flip and a select. `2 log n - 1` stages reach every permutation of n lanes.
 
 use crate::hw::modes::REGISTER_BYTES;
-use crate::shuffle::search::model::instr::{Id, Instr, Kind};
+use crate::shuffle::search::model::instr::Kind;
 use crate::shuffle::search::model::moves::{Move, Moves};
 use crate::shuffle::search::model::pool::{Content, Pool};
 use crate::shuffle::search::model::recipe::{Recipe, Sketchpad};
 use crate::shuffle::search::model::want::{
-    ANY, Address, IDENTITY, Map, Want, bits, position_of, register_of, whole_lanes,
+    ANY, Address, IDENTITY, Map, Want, bits, position_of, whole_lanes,
 };
 
 /// Where a lane is, seen from the inputs and from the results.
@@ -17,7 +17,7 @@ type Ends = [usize; 2];
 
 /// Sends each lane through one half of the network along `bit`, so that no two meet at either
 /// end. Returns the places, at each end, of the lanes that cross over.
-fn split(lanes: &mut [Ends], bit: usize, places: usize) -> [Vec<usize>; 2] {
+pub fn split(lanes: &mut [Ends], bit: usize, places: usize) -> [Vec<usize>; 2] {
     let mut occupant = [vec![None; places], vec![None; places]];
     for (lane, ends) in lanes.iter().enumerate() {
         for end in 0..2 {
@@ -52,92 +52,6 @@ fn split(lanes: &mut [Ends], bit: usize, places: usize) -> [Vec<usize>; 2] {
         }
     }
     crossings
-}
-
-/// The stages between registers of a permutation, around one permutation inside each register.
-pub struct Columns {
-    sources: Vec<Option<Id>>,
-    /// Outermost first: at each end, for each register, the lanes that come from its partner.
-    stages: Vec<[Vec<u64>; 2]>,
-    /// What each register must hold between the two sides.
-    pub middle: Vec<Want>,
-}
-
-impl Columns {
-    /// None if some byte is wanted twice.
-    pub fn new(results: &[Want]) -> Option<Columns> {
-        let used: Vec<usize> =
-            bits(results.iter().fold(0, |set, want| set | want.registers())).collect();
-        let count = used.len().max(results.len()).next_power_of_two();
-        let (mut lanes, mut addresses, mut seen) = (Vec::new(), Vec::new(), vec![0u64; count]);
-        for (register, want) in results.iter().enumerate() {
-            for (position, address) in want.entries() {
-                let source = used.binary_search(&register_of(address)).ok()?;
-                if seen[source] >> position_of(address) & 1 == 1 {
-                    return None;
-                }
-                seen[source] |= 1 << position_of(address);
-                lanes.push([
-                    source * REGISTER_BYTES + position_of(address),
-                    register * REGISTER_BYTES + position,
-                ]);
-                addresses.push(address);
-            }
-        }
-        let masks = |places: Vec<usize>| {
-            let mut masks = vec![0u64; count];
-            places
-                .into_iter()
-                .for_each(|place| masks[place / REGISTER_BYTES] |= 1 << position_of(place));
-            masks
-        };
-        let stages = (0..count.ilog2()).map(|level| {
-            split(&mut lanes, REGISTER_BYTES << level, count * REGISTER_BYTES).map(masks)
-        });
-        let stages = stages.collect();
-        let mut middle = vec![Want::NOTHING; count];
-        for ([_, place], address) in lanes.into_iter().zip(addresses) {
-            middle[place / REGISTER_BYTES].put(position_of(place), address);
-        }
-        Some(Columns {
-            sources: (0..count).map(|index| used.get(index).map(|&input| input as Id)).collect(),
-            stages,
-            middle,
-        })
-    }
-
-    pub fn build_inward(&self, pool: &mut Pool) {
-        (0..self.stages.len()).fold(self.sources.clone(), |registers, level| {
-            self.exchange(pool, &registers, level, 0)
-        });
-    }
-
-    pub fn build_outward(&self, pool: &mut Pool, middle: Vec<Option<Id>>) -> Vec<Option<Id>> {
-        (0..self.stages.len())
-            .rev()
-            .fold(middle, |registers, level| self.exchange(pool, &registers, level, 1))
-    }
-
-    fn exchange(
-        &self,
-        pool: &mut Pool,
-        registers: &[Option<Id>],
-        level: usize,
-        end: usize,
-    ) -> Vec<Option<Id>> {
-        let select =
-            |(index, &mask): (usize, &u64)| match (registers[index], registers[index ^ 1 << level])
-            {
-                (own, _) if mask == 0 => own,
-                (Some(lhs), Some(rhs)) => Some(pool.add(Instr {
-                    kind: Kind::Select(whole_lanes(mask, pool.grain)),
-                    lhs,
-                    rhs,
-                })),
-                (_, partner) => partner,
-            };
-        self.stages[level][end].iter().enumerate().map(select).collect()
-    }
 }
 
 /// The stages inside one register. There are flips for only a few directions, so the register

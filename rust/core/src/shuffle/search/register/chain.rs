@@ -4,18 +4,17 @@
 //! are left so that the pool supplies some. Every wanted lane votes for the instructions that
 //! would deliver it, so no instruction is tried in vain.
 
+use std::array::from_fn;
 use std::cmp::Reverse;
 
 use crate::hw::modes::REGISTER_BYTES;
 use crate::shuffle::search::exact::step::{Repertoire, one_step};
+use crate::shuffle::search::limits::VOTERS;
 use crate::shuffle::search::model::instr::{Id, Instr, Kind};
 use crate::shuffle::search::model::moves::{MOVE_COUNT, Move, Moves};
 use crate::shuffle::search::model::pool::Pool;
 use crate::shuffle::search::model::recipe::{Recipe, Sketchpad};
 use crate::shuffle::search::model::want::{Want, bits, first, position_of, whole_lanes};
-
-/// How many registers of the pool may vote for one link.
-const VOTERS: usize = 6;
 
 /// How a want follows from what is left of it.
 #[derive(Clone, Copy)]
@@ -52,8 +51,21 @@ pub struct Chain<'a> {
     states: Vec<State>,
     /// Offers for the next cost and for the one after.
     offers: [Vec<Offer>; 2],
-    voters: Vec<(Id, u64)>,
+    donors: Vec<Donor>,
+    /// For each address, a lane of the first want that asks for it.
+    lane_of: Vec<u8>,
 }
+
+/// A register of the pool with some bytes of the first want.
+struct Donor {
+    id: Id,
+    /// For each lane of that want, the positions at which it has the byte.
+    positions: [u64; REGISTER_BYTES],
+    lanes: u64,
+}
+
+/// For each move, how many lanes it would deliver from a register as `lhs`, as `rhs` and as both.
+type Votes = [[u8; MOVE_COUNT]; 3];
 
 impl<'a> Chain<'a> {
     pub fn new(pool: &'a Pool<'a>, repertoire: Repertoire, width: usize) -> Chain<'a> {
@@ -61,9 +73,11 @@ impl<'a> Chain<'a> {
             pool,
             repertoire,
             width,
-            states: Vec::new(),
-            offers: Default::default(),
-            voters: Vec::new(),
+            states: Vec::with_capacity(16 * width),
+            offers: from_fn(|_| Vec::with_capacity(32 * width)),
+
+            donors: Vec::new(),
+            lane_of: Vec::new(),
         }
     }
 
@@ -95,9 +109,13 @@ impl<'a> Chain<'a> {
                 let last = pad.sketch(last);
                 return Some(self.assemble(index, last, pad));
             }
-            if !self.repertoire.select || cost + 1 == limit {
+            if !self.repertoire.select || cost + 1 == limit || self.pool.task.meter.is_stopped() {
                 break;
             }
+            if cost == 1 {
+                self.find_donors(want);
+            }
+            self.pool.task.meter.charge(32 * level.len() as i64, 0);
             level.for_each(|index| self.make_offers(index));
             level = self.accept_offers();
             // Links gain less and less, so a chain that is barely on pace will not make it.
@@ -113,110 +131,113 @@ impl<'a> Chain<'a> {
         None
     }
 
-    /// The registers that hold most of the want, each with the lanes that it holds somewhere.
-    fn find_voters(&mut self, index: usize) {
-        self.voters.clear();
-        for (position, address) in self.states[index].rest.entries() {
-            for (id, _) in self.pool.holders(address).take(2 * VOTERS) {
-                match self.voters.iter_mut().find(|voter| voter.0 == id) {
-                    Some(voter) => voter.1 |= 1 << position,
-                    None => self.voters.push((id, 1 << position)),
+    fn find_donors(&mut self, want: &Want) {
+        self.lane_of = vec![0; self.pool.task.inputs.len() * REGISTER_BYTES];
+        let mut numbers = vec![usize::MAX; self.pool.len()];
+        for (lane, address) in want.entries() {
+            self.lane_of[address as usize] = lane as u8;
+            for (id, positions) in self.pool.holders(address).take(2 * VOTERS) {
+                let number = &mut numbers[id as usize];
+                if *number == usize::MAX {
+                    *number = self.donors.len();
+                    self.donors.push(Donor { id, positions: [0; REGISTER_BYTES], lanes: 0 });
                 }
+                self.donors[*number].positions[lane] = positions;
+                self.donors[*number].lanes |= 1 << lane;
             }
-        }
-        if self.voters.len() > VOTERS {
-            self.voters.sort_unstable_by_key(|&(id, lanes)| (Reverse(lanes.count_ones()), id));
-            self.voters.truncate(VOTERS);
         }
     }
 
     fn make_offers(&mut self, index: usize) {
-        self.find_voters(index);
-        let (pool, state) = (self.pool, &self.states[index]);
+        let (pool, state, tables) = (self.pool, &self.states[index], self.pool.tables);
         let (want, size) = (&state.rest, state.rest.len());
+        let (mut origins, mut left) = ([0u8; REGISTER_BYTES], 0u64);
+        for (position, address) in want.entries() {
+            origins[position] = self.lane_of[address as usize];
+            left |= 1 << position_of(origins[position]);
+        }
+        if self.donors.len() > VOTERS {
+            self.donors
+                .sort_by_cached_key(|donor| (Reverse((donor.lanes & left).count_ones()), donor.id));
+        }
+        let voters = &self.donors[..self.donors.len().min(VOTERS)];
         let [soon, later] = &mut self.offers;
-        let offer = |gain: usize, moves: Moves, link| Offer {
+        let loaded = state.moves.len() as u8;
+        let offer = |gain: usize, one: Option<Move>, link| Offer {
             lanes_left: (size - gain) as u8,
-            new_moves: moves.or(state.moves).len() as u8,
+            new_moves: loaded + u8::from(one.is_some_and(|one| !state.moves.has(one))),
             parent: index as u32,
             link,
         };
-        // For each move, the most votes for `lhs`, for `rhs` and for both, above the voter's rank.
-        let mut best = [[0u16; MOVE_COUNT]; 3];
-        for (rank, &(id, lanes)) in self.voters.iter().enumerate() {
-            let mut votes = [[0u8; MOVE_COUNT]; 2];
+        let mut ballots: Vec<(Id, Votes)> = Vec::with_capacity(voters.len());
+        let mut best: Votes = [[0; MOVE_COUNT]; 3];
+        // The byte that is wanted most often, with its register.
+        let mut favourite = (0, 0, 0);
+        for donor in voters.iter().filter(|donor| donor.lanes & left != 0) {
+            ballots.push((donor.id, [[0; MOVE_COUNT]; 3]));
+            let votes = &mut ballots.last_mut().expect("just pushed").1;
             let (mut in_place, mut repeated) = (0u64, [0u8; REGISTER_BYTES]);
-            for position in bits(lanes) {
-                let held = pool
-                    .holders(want.at[position])
-                    .find(|holder| holder.0 == id)
-                    .map_or(0, |holder| holder.1);
-                in_place |= held & 1 << position;
-                repeated[first(held)] += 1;
-                for one in pool.tables.between(position, held).and(self.repertoire.moves).iter() {
-                    votes[(pool.tables.rhs_lanes(one) >> position & 1) as usize][one.index()] += 1;
+            for position in bits(want.lanes) {
+                let held = donor.positions[position_of(origins[position])];
+                if held != 0 {
+                    in_place |= held & 1 << position;
+                    repeated[first(held)] += 1;
+                    tables.vote(position, held, self.repertoire.moves, votes);
                 }
             }
-            for one in 0..MOVE_COUNT {
-                let (left, right) = (u16::from(votes[0][one]), u16::from(votes[1][one]));
-                for (best, votes) in best.iter_mut().zip([left, right, left + right]) {
-                    best[one] = (best[one] as i16).max((votes * 8 + rank as u16) as i16) as u16;
-                }
+            votes[2] = from_fn(|one| votes[0][one] + votes[1][one]);
+            for (best, &votes) in best.as_flattened_mut().iter_mut().zip(votes.as_flattened()) {
+                *best = votes.max(*best);
             }
             if in_place != 0 {
                 soon.push(offer(
                     in_place.count_ones() as usize,
-                    Moves::default(),
-                    Link::Take(id, in_place),
+                    None,
+                    Link::Take(donor.id, in_place),
                 ));
             }
-            let most = repeated.iter().copied().max().unwrap_or(0);
-            if most > 1 || self.repertoire.moves.shifts == 0 {
-                let from = repeated.iter().position(|&count| count == most).unwrap_or(0);
-                if let Some((instr, lanes)) = widest_repeat(pool, &self.repertoire, want, id, from)
-                {
-                    later.push(offer(
-                        lanes.count_ones() as usize,
-                        Moves::default(),
-                        Link::TakeMade(instr, lanes),
+            let most = repeated.iter().fold(0, |most, &count| count.max(most));
+            if most > favourite.0 && (most > 1 || self.repertoire.moves.shifts == 0) {
+                favourite =
+                    (most, donor.id, repeated.iter().position(|&count| count == most).unwrap_or(0));
+            }
+        }
+        if favourite.0 > 0
+            && let Some((instr, lanes)) =
+                widest_repeat(pool, &self.repertoire, want, favourite.1, favourite.2)
+        {
+            later.push(offer(lanes.count_ones() as usize, None, Link::TakeMade(instr, lanes)));
+        }
+        let sums: [u8; MOVE_COUNT] = from_fn(|one| best[0][one] + best[1][one]);
+        let most = sums.iter().fold(0, |most, &sum| sum.max(most));
+        let enough = (most - most / 4).saturating_sub(u8::from(self.width > 8)).max(1);
+        for one in Moves::with_at_least(&sums, enough.div_ceil(2)).iter() {
+            let [left, right, both] = [0, 1, 2].map(|side| best[side][one.index()]);
+            let voter = |side: usize| {
+                let is_best =
+                    |ballot: &&(Id, Votes)| ballot.1[side][one.index()] == best[side][one.index()];
+                ballots.iter().rev().find(is_best).map_or(0, |ballot| ballot.0)
+            };
+            let on_right = (want.lanes & tables.rhs_lanes(one)).count_ones() as usize;
+            for (side, gain, wanted) in [(0, left, size - on_right), (1, right, on_right)] {
+                if gain > 0 && usize::from(gain) == wanted {
+                    soon.push(offer(
+                        wanted,
+                        Some(one),
+                        Link::MoveBeside(one, voter(side), side == 1),
                     ));
                 }
             }
-        }
-        let voter = |best: u16| (usize::from(best / 8), self.voters[usize::from(best % 8)].0);
-        let most = best[0]
-            .iter()
-            .zip(&best[1])
-            .map(|(left, right)| left / 8 + right / 8)
-            .max()
-            .unwrap_or(0);
-        let enough = (most - most / 4).saturating_sub(u16::from(self.width > 8)).max(1);
-        for one in self.repertoire.moves.iter() {
-            let [left, right, both] = [0, 1, 2].map(|side| best[side][one.index()]);
-            if left / 8 + right / 8 < enough.div_ceil(2) {
-                continue;
+            if both >= enough {
+                later.push(offer(both.into(), Some(one), Link::MoveAfterTake(one, voter(2), 0)));
             }
-            let ((left, lhs), (right, rhs), (both, either)) =
-                (voter(left), voter(right), voter(both));
-            let on_right = (want.lanes & pool.tables.rhs_lanes(one)).count_ones() as usize;
-            for (gain, wanted, id, is_rhs) in
-                [(left, size - on_right, lhs, false), (right, on_right, rhs, true)]
-            {
-                if gain > 0 && gain == wanted {
-                    soon.push(offer(gain, Moves::of(one), Link::MoveBeside(one, id, is_rhs)));
-                }
-            }
-            if both >= enough.into() {
-                later.push(offer(both, Moves::of(one), Link::MoveAfterTake(one, either, 0)));
-            }
-            if left + right >= enough.into() {
-                let (lhs, rhs) =
-                    (if left == 0 { rhs } else { lhs }, if right == 0 { lhs } else { rhs });
-                later.push(offer(
-                    left + right,
-                    Moves::of(one),
-                    Link::TakeMade(Instr { kind: Kind::Move(one), lhs, rhs }, 0),
-                ));
+            if left + right >= enough {
+                let instr = Instr {
+                    kind: Kind::Move(one),
+                    lhs: voter(usize::from(left == 0)),
+                    rhs: voter(usize::from(right != 0)),
+                };
+                later.push(offer((left + right).into(), Some(one), Link::TakeMade(instr, 0)));
             }
         }
     }

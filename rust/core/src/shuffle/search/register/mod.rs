@@ -10,7 +10,7 @@ use std::cell::OnceCell;
 use crate::hw::modes::REGISTER_BYTES;
 use crate::shuffle::MAX_REGISTERS;
 use crate::shuffle::search::exact::step::Repertoire;
-use crate::shuffle::search::exact::tree::{Breadth, Tree};
+use crate::shuffle::search::exact::tree::{Breadth, Ties, Tree};
 use crate::shuffle::search::model::instr::Kind;
 use crate::shuffle::search::model::moves::{Move, Moves};
 use crate::shuffle::search::model::pool::Pool;
@@ -32,17 +32,22 @@ pub struct Tactics {
     pub depth_for_copies: usize,
     pub breadth: Breadth,
     pub tree_steps: i64,
-    pub variant: u64,
+    pub ties: Ties,
     /// The width of the beam. With 0, only the tree search runs.
     pub beam: usize,
     /// How many times a want may be split at a mode and its parts planned in full.
     pub splits: usize,
 }
 
+impl Tactics {
+    pub fn only_trees(self) -> Tactics {
+        Tactics { beam: 0, splits: 0, ..self }
+    }
+}
+
 #[derive(Default)]
 pub struct Workshop {
     pub pad: Sketchpad,
-    pub steps_taken: i64,
     network: OnceCell<Option<Network>>,
 }
 
@@ -56,6 +61,12 @@ pub fn count_distances(want: &Want) -> usize {
         *seen |= distance;
     }
     count
+}
+
+/// Roughly how hard the want is, for choosing among ways to take it apart.
+pub fn guess_cost(want: &Want) -> usize {
+    let (distances, registers) = (count_distances(want), want.registers().count_ones() as usize);
+    distances + 2 * distances.next_power_of_two().ilog2() as usize + registers.max(distances / 8)
 }
 
 /// Three levels of modes split a want along three index bits at most. Along the others,
@@ -121,14 +132,14 @@ impl Workshop {
             breadth,
             prices,
             steps,
-            variant: tactics.variant,
+            ties: tactics.ties,
         };
         for depth in depths {
             if best.cost_limit() > depth || depth == 1 {
                 best.offer_any(tree.solve_at(want, depth, best.loaded, best.bound));
             }
         }
-        self.steps_taken += steps - tree.steps;
+        pool.task.meter.charge(steps, tree.steps);
     }
 
     fn try_networks(&mut self, pool: &Pool, want: &Want, tactics: Tactics, best: &mut Best) {
@@ -176,11 +187,6 @@ impl Workshop {
 
     /// Undoes the modes that leave the most regular operands, and plans those in full.
     fn try_splits(&mut self, pool: &Pool, want: &Want, tactics: Tactics, best: &mut Best) {
-        let guess = |want: &Want| {
-            let (distances, registers) =
-                (count_distances(want), want.registers().count_ones() as usize);
-            2 * distances.next_power_of_two().ilog2() as usize + registers.max(distances / 8)
-        };
         let mut options = Vec::new();
         for one in tactics.repertoire.moves.only_modes().iter() {
             let (map, right) = (pool.tables.map(one), pool.tables.rhs_lanes(one));
@@ -191,11 +197,10 @@ impl Workshop {
                     .filter_map(|side| want.through(map, want.lanes & side).to_want())
                     .collect(),
             };
-            let distances: usize = parts.iter().map(count_distances).sum();
-            options.push((distances + parts.iter().map(guess).sum::<usize>(), one, parts));
+            options.push((parts.iter().map(guess_cost).sum::<usize>(), one, parts));
         }
         options.sort_by_key(|option| option.0);
-        let own = count_distances(want) + guess(want);
+        let own = guess_cost(want);
         let inner = Tactics {
             splits: tactics.splits - 1,
             depth: tactics.depth.min(2),

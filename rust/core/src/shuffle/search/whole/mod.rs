@@ -2,5 +2,8 @@
 
 pub mod assembly;
 pub mod bitperm;
+pub mod columns;
+pub mod layers;
+pub mod pairs;
 pub mod seeds;
 pub mod stream;

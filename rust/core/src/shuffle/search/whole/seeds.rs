@@ -1,22 +1,55 @@
 //! Registers worth making before the results are sought, because they simplify many at once.
 
+use super::assembly::Assembly;
 use super::bitperm;
 use crate::hw::modes::REGISTER_BYTES;
 use crate::shuffle::Op;
-use crate::shuffle::search::model::instr::{Id, Instr, Kind, Partial};
+use crate::shuffle::search::control::Search;
+use crate::shuffle::search::improve::polish::polish;
+use crate::shuffle::search::model::instr::{Id, Instr, Kind, Partial, common_grain};
 use crate::shuffle::search::model::moves::{Move, Moves, TABLES};
+use crate::shuffle::search::model::recipe::Prices;
 use crate::shuffle::search::model::task::Task;
 use crate::shuffle::search::model::want::{
     Address, POSITION_BITS, WITH_BIT, Want, bits, position_of, register_of, touched_lanes,
     whole_lanes,
 };
+use crate::shuffle::search::register::Tactics;
 
-fn vectors(task: &Task) -> impl Iterator<Item = usize> {
+/// The results in turn, after these instructions if there are any.
+pub fn plan_after(search: &mut Search, seed: Option<Partial>) {
+    let task = search.task;
+    let Some(seed) = seed.filter(|seed| seed.instrs.len() > task.inputs.len()) else { return };
+    let (grain, tactics, bound) =
+        (common_grain(task, &seed.instrs), search.lighter_tactics(), search.bound());
+    let mut finer = (grain < task.grain).then(|| Assembly::new(task, grain));
+    let assembly = finer.as_mut().unwrap_or(&mut search.assembly);
+    let draft = assembly.in_turn(
+        Some(&seed),
+        Tactics { repertoire: assembly.repertoire(), ..tactics },
+        bound,
+    );
+    search.offer(draft);
+}
+
+/// One more register to draw on changes every choice of a chain, so this samples many.
+pub fn plan_after_first_moves(search: &mut Search) {
+    let tactics = Tactics { beam: 16, depth: 2, depth_for_copies: 2, ..search.lighter_tactics() };
+    for seed in first_moves(search.task, tactics.repertoire.moves) {
+        let near = Prices::INSTRUCTIONS.of(search.cost() + 3, 0);
+        if let Some(draft) = search.assembly.in_turn(Some(&seed), tactics, near) {
+            search.offer(polish(search.task, &draft, Prices::INSTRUCTIONS, 2, 4000));
+            search.offer(Some(draft));
+        }
+    }
+}
+
+fn vectors<'a>(task: &'a Task) -> impl Iterator<Item = usize> + 'a {
     task.wanted_inputs().filter(|&input| task.scalars >> input & 1 == 0)
 }
 
 /// If only every other piece of the sources is wanted, the sources unzipped in pairs.
-pub fn unzipped(task: &Task) -> Option<Partial> {
+pub fn unzipped(task: &Task) -> Partial {
     let mut seed = Partial::empty(task);
     let mut wanted = vectors(task).fold(0, |set, input| set | task.inputs[input].wanted);
     let mut registers: Vec<Id> = vectors(task).map(|input| input as Id).collect();
@@ -38,11 +71,11 @@ pub fn unzipped(task: &Task) -> Option<Partial> {
         wanted = (0..REGISTER_BYTES)
             .fold(0, |set, at| set | (wanted >> position_of(TABLES.map(unzip)[at]) & 1) << at);
     }
-    seed.unless_empty(task)
+    seed
 }
 
 /// The sources merged by selects, where they are wanted at different positions.
-pub fn merged(task: &Task) -> Option<Partial> {
+pub fn merged(task: &Task) -> Partial {
     let mut seed = Partial::empty(task);
     let mut layers: Vec<(Id, u64)> = Vec::new();
     for input in vectors(task).filter(|_| task.allows(Op::Select)) {
@@ -63,7 +96,7 @@ pub fn merged(task: &Task) -> Option<Partial> {
             None => layers.push((input as Id, lanes)),
         }
     }
-    seed.unless_empty(task)
+    seed
 }
 
 /// The sources that the results mostly read backwards, reversed.
@@ -89,8 +122,11 @@ pub fn reversed(task: &Task, wants: &[Want], steps: i64) -> Option<Partial> {
     };
     let reversal =
         Task { results: bits(backwards & !task.scalars).map(reverse).collect(), ..task.clone() };
-    let instrs = bitperm::plan(&reversal, steps).0.into_iter().next()?.instrs;
-    Partial { instrs, ..Partial::empty(task) }.unless_empty(task)
+    let instrs = bitperm::plan(&reversal, &bitperm::find_groups(&reversal), steps)
+        .into_iter()
+        .next()?
+        .instrs;
+    Some(Partial { instrs, ..Partial::empty(task) })
 }
 
 /// Every first instruction, made on all sources alike. A tree search cannot see that two of its
@@ -135,5 +171,5 @@ pub fn splats(task: &Task, wants: &[Want]) -> Option<Partial> {
     {
         seed.push(Instr { kind: Kind::Splat(uses[0]), ..Instr::INPUT });
     }
-    seed.unless_empty(task)
+    (seed.instrs.len() > task.inputs.len()).then_some(seed)
 }

@@ -5,14 +5,20 @@
 //! is a power of two, unzips still take out its factors of two, and leave a small odd stride.
 
 use crate::hw::modes::REGISTER_BYTES;
+use crate::shuffle::search::control::Search;
+use crate::shuffle::search::limits::NARROW_BEAM;
+use crate::shuffle::search::model::instr::{Id, Instr, Kind};
+use crate::shuffle::search::model::moves::Move;
+use crate::shuffle::search::model::pool::Pool;
 use crate::shuffle::search::model::want::{ANY, Address, Want};
+use crate::shuffle::search::register::Tactics;
 
 /// Results that are built together, one round after another.
-pub struct Stream {
-    pub results: Vec<usize>,
-    pub zips: bool,
+struct Stream {
+    results: Vec<usize>,
+    zips: bool,
     /// The registers before each round, and the results after the last.
-    pub levels: Vec<Vec<Want>>,
+    levels: Vec<Vec<Want>>,
 }
 
 impl Stream {
@@ -24,8 +30,36 @@ impl Stream {
     }
 }
 
+pub fn plan(search: &mut Search) {
+    let Some(streams) = find_streams(&search.assembly.wants, search.task.grain) else { return };
+    let tactics = Tactics { beam: NARROW_BEAM, ..search.lighter_tactics() };
+    let assembly = search.assembly.restart();
+    let mut results = vec![None; assembly.wants.len()];
+    for stream in streams {
+        let mut level: Vec<Option<Id>> = Vec::new();
+        for wants in &stream.levels {
+            if stream.zips && level.len() % 2 == 1 && tactics.repertoire.moves.shifts != 0 {
+                realign_second_half(&mut assembly.pool, &level);
+            }
+            let Some(next) = assembly.make_all(wants, tactics, u32::MAX) else { return };
+            level = next;
+        }
+        stream.results.iter().zip(level).for_each(|(&index, id)| results[index] = id);
+    }
+    search.offer(Some(search.assembly.draft(&results)));
+}
+
+/// The second half of an odd stream starts in the middle of a register.
+fn realign_second_half(pool: &mut Pool, level: &[Option<Id>]) {
+    for index in level.len() / 2..level.len() {
+        if let (Some(lhs), Some(rhs)) = (level[index], level[(index + 1).min(level.len() - 1)]) {
+            pool.add(Instr { kind: Kind::Move(Move::shift(REGISTER_BYTES / 2)), lhs, rhs });
+        }
+    }
+}
+
 /// Streams that cover all results, or none if the gather is no such transpose.
-pub fn find_streams(results: &[Want], grain: usize) -> Option<Vec<Stream>> {
+fn find_streams(results: &[Want], grain: usize) -> Option<Vec<Stream>> {
     let mut parts: Vec<(u64, Vec<usize>)> = Vec::new();
     for (index, want) in results.iter().enumerate().filter(|(_, want)| want.lanes != 0) {
         let mut part = (want.registers(), vec![index]);

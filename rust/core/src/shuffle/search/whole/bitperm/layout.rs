@@ -9,7 +9,7 @@ use crate::shuffle::MAX_REGISTERS;
 use crate::shuffle::search::model::instr::Id;
 use crate::shuffle::search::model::task::Task;
 use crate::shuffle::search::model::want::{
-    Address, WITH_BIT, Want, bits, first, position_of, register_of,
+    Address, WITH_BIT, Want, bits, first, lowest_bits, position_of, register_of,
 };
 
 pub const ADDRESS_BITS: usize = (MAX_REGISTERS * REGISTER_BYTES).ilog2() as usize;
@@ -88,16 +88,11 @@ impl Numbering {
 
 fn fitting_rules(want: &Want) -> Option<Rules> {
     let mut planes = [0u64; ADDRESS_BITS];
-    let (low, high): (Vec<u8>, Vec<u8>) =
-        want.at.iter().map(|&address| (address as u8, (address >> 8) as u8)).unzip();
+    let [low, high] = [0, 8].map(|shift| want.at.map(|address| (address >> shift) as u8));
     for (bit, plane) in planes.iter_mut().enumerate() {
-        // The multiplication gathers one bit from each of eight bytes.
         let eights = if bit < 8 { &low } else { &high }.as_chunks::<8>().0.iter().rev();
         *plane = eights.fold(0, |plane, &eight| {
-            plane << 8
-                | (u64::from_le_bytes(eight) >> (bit % 8) & 0x0101_0101_0101_0101)
-                    .wrapping_mul(0x0102_0408_1020_4080)
-                    >> 56
+            plane << 8 | lowest_bits(u64::from_le_bytes(eight) >> (bit % 8))
         });
     }
     let mut rules = [0; ADDRESS_BITS];

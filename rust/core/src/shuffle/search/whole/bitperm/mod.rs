@@ -9,7 +9,8 @@ mod stage;
 
 use rustc_hash::FxHashMap;
 
-use self::layout::{AddressSet, Group, Layout};
+use self::layout::{AddressSet, Layout};
+pub use self::layout::{Group, find_groups};
 use self::path::{Finish, Path, Pathfinder, move_for};
 use crate::hw::modes::REGISTER_BYTES;
 use crate::shuffle::search::model::instr::{Id, Instr, Kind, Partial};
@@ -17,15 +18,15 @@ use crate::shuffle::search::model::moves::Move;
 use crate::shuffle::search::model::task::Task;
 use crate::shuffle::search::model::want::{Address, position_of, register_of};
 
-/// The shortest plan for the regular results, and those that save constants; and how many
-/// different rules the results follow.
-pub fn plan(task: &Task, steps: i64) -> (Vec<Partial>, usize) {
-    let groups = layout::find_groups(task);
+/// The shortest plan for the regular results, and those that save constants.
+pub fn plan(task: &Task, groups: &[Group], steps: i64) -> Vec<Partial> {
     let mut choices: Vec<(&Group, Vec<Path>)> = Vec::new();
-    for group in &groups {
-        let mut finder = Pathfinder::new(task, group, steps / groups.len() as i64);
+    for group in groups {
+        let steps = steps / groups.len() as i64;
+        let mut finder = Pathfinder::new(task, group, steps);
         let starts = finder.starts();
         finder.search(&starts);
+        task.meter.charge(steps, finder.steps);
         let (Some(shortest), Some(least_total)) =
             (finder.shortest.take(), finder.least_total.take())
         else {
@@ -50,7 +51,7 @@ pub fn plan(task: &Task, steps: i64) -> (Vec<Partial>, usize) {
         }
         partial
     };
-    ((0..variants).map(build_variant).collect(), groups.len())
+    (0..variants).map(build_variant).collect()
 }
 
 /// Turns a path into instructions, making only the registers that hold a wanted byte.

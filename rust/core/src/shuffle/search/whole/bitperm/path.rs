@@ -49,9 +49,10 @@ impl Path {
 }
 
 pub struct Pathfinder<'a> {
-    task: &'a Task,
+    task: &'a Task<'a>,
     group: &'a Group,
-    stages: Vec<&'static Stage>,
+    /// Each with its `_lo` and its `_hi` move.
+    stages: Vec<(&'static Stage, [Moves; 2])>,
     fewest_registers: usize,
     source_registers: usize,
     counts: FxHashMap<Address, usize>,
@@ -61,7 +62,7 @@ pub struct Pathfinder<'a> {
     path: Path,
     pub shortest: Option<Path>,
     pub least_total: Option<Path>,
-    steps: i64,
+    pub steps: i64,
 }
 
 fn stage_move(stage: &Stage, high: bool) -> Move {
@@ -119,6 +120,7 @@ impl<'a> Pathfinder<'a> {
             stages: STAGES[task.options.target as usize]
                 .iter()
                 .filter(|stage| allowed.has(stage_move(stage, false)))
+                .map(|stage| (stage, [false, true].map(|high| Moves::of(stage_move(stage, high)))))
                 .collect(),
             fewest_registers: (bytes as usize).div_ceil(REGISTER_BYTES),
             source_registers: group.addresses.iter().filter(|&&positions| positions != 0).count(),
@@ -299,8 +301,8 @@ impl<'a> Pathfinder<'a> {
         let any_inverted = layout.inverted & encode(&layout).1 != 0;
         for index in 0..2 * self.stages.len() {
             // Stages whose constants are loaded go first.
-            let stage = self.stages[index % self.stages.len()];
-            let halves = [false, true].map(|high| Moves::of(stage_move(stage, high)));
+            let (stage, halves) =
+                self.stages[index.checked_sub(self.stages.len()).unwrap_or(index)];
             let is_loaded = !moves.and(halves[0].or(halves[1])).is_empty();
             if is_loaded != (index < self.stages.len()) {
                 continue;
@@ -374,8 +376,12 @@ impl<'a> Pathfinder<'a> {
 
     /// For each two-register transpose, the cheapest path that repeats only it.
     pub fn single_transpose_paths(&mut self, cost_limit: usize) -> Vec<Path> {
-        let stages: Vec<_> =
-            self.stages.iter().copied().filter(|stage| stage.swap.is_some()).collect();
+        let stages: Vec<_> = self
+            .stages
+            .iter()
+            .map(|&(stage, _)| stage)
+            .filter(|stage| stage.swap.is_some())
+            .collect();
         let repeat = |stage| {
             (1..=SLOTS + 2)
                 .find_map(|times| self.repeat(stage, times))

@@ -1,0 +1,190 @@
+//! Runs the strategies that apply to a gather, until a plan is proved shortest or none is left.
+
+use super::exact::bound::Bounds;
+use super::exact::tree::{Breadth, Ties};
+use super::limits::{self, Limits};
+use super::model::draft::Draft;
+use super::model::frontier::Frontier;
+use super::model::recipe::Prices;
+use super::model::task::Task;
+use super::register::Tactics;
+use super::report::{Attempt, Report, Stop};
+use super::strategy::{Aim, STRATEGIES, Shape};
+use super::whole::assembly::Assembly;
+use crate::hw::modes::Target;
+use crate::shuffle::{Answer, Effort, Op, Options};
+
+/// What the strategies share.
+pub struct Search<'t> {
+    pub task: &'t Task<'t>,
+    pub limits: Limits,
+    pub shape: Shape,
+    pub frontier: Frontier<'t>,
+    pub assembly: Assembly<'t>,
+    bounds: Bounds<'t>,
+    attempts: Vec<Attempt>,
+    is_rerun: bool,
+}
+
+pub fn run(task: &Task) -> Answer {
+    if task.scalars != 0 && !task.allows(Op::Splat) {
+        return Answer { plans: Vec::new(), lower_bound: 0, report: Report::default() };
+    }
+    let mut search = Search::new(task);
+    search.run_all();
+    if task.options.target == Target::Aie2p && search.may_lose_to_aie2() {
+        search.attempt("as for aie2", |search| {
+            let older =
+                Task { options: Options { target: Target::Aie2, ..task.options }, ..task.clone() };
+            let mut other = Search::new(&older);
+            other.is_rerun = true;
+            other.run_all();
+            other
+                .frontier
+                .drafts()
+                .for_each(|draft| search.frontier.offer(Draft { origin: "", ..draft.clone() }));
+        });
+    }
+    search.prove();
+    search.answer()
+}
+
+impl<'t> Search<'t> {
+    fn new(task: &'t Task) -> Search<'t> {
+        let assembly = Assembly::new(task, task.grain);
+        Search {
+            task,
+            limits: Limits::of(Options { effort: Effort::Default, ..task.options }),
+            shape: Shape::of(task, &assembly.wants),
+            frontier: Frontier::new(task),
+            assembly,
+            bounds: Bounds::new(task),
+            attempts: Vec::new(),
+            is_rerun: false,
+        }
+    }
+
+    /// A wider search can be unluckier, so the default one always runs first.
+    fn run_all(&mut self) {
+        self.run_strategies();
+        if self.task.options.effort == Effort::Max {
+            self.limits = Limits::of(self.task.options);
+            self.run_strategies();
+        }
+    }
+
+    /// Every plan for aie2 runs on aie2p, but a beam with more moves to choose from can drop the
+    /// state that leads to it.
+    fn may_lose_to_aie2(&mut self) -> bool {
+        self.prove();
+        let is_cheap = !self.shape.is_regular && self.shape.lanes <= 16;
+        !self.is_proved() && (self.task.options.effort == Effort::Max || is_cheap)
+    }
+
+    fn run_strategies(&mut self) {
+        for strategy in STRATEGIES {
+            if self.task.meter.is_stopped() {
+                return;
+            }
+            if self.is_open(strategy.aim) && (strategy.applies)(self) {
+                self.prove();
+                if self.is_open(strategy.aim) {
+                    self.attempt(strategy.name, strategy.run);
+                }
+            }
+        }
+    }
+
+    fn is_open(&self, aim: Aim) -> bool {
+        if aim == Aim::Constants { self.may_improve() } else { !self.is_proved() }
+    }
+
+    /// Only a plan with no constant at all could beat a shortest one that has one.
+    pub fn may_improve(&self) -> bool {
+        !self.is_proved() || self.frontier.least_total() > self.cost() + 1
+    }
+
+    fn attempt(&mut self, strategy: &'static str, run: impl FnOnce(&mut Self)) {
+        let before = self.task.meter.steps();
+        self.frontier.begin(strategy);
+        run(self);
+        let steps = self.task.meter.steps() - before;
+        self.attempts.push(Attempt { strategy, cost: self.frontier.least_kept, steps });
+    }
+
+    /// Raises the bound. Trying all short programs may turn up a shorter plan instead.
+    fn prove(&mut self) {
+        while !self.is_rerun
+            && let Some(best) = self.frontier.best()
+            && let Some(shorter) = self.bounds.raise(best, self.limits)
+        {
+            self.attempt("short programs", |search| search.frontier.offer(shorter));
+        }
+    }
+
+    pub fn is_proved(&self) -> bool {
+        self.cost() <= self.bounds.value
+    }
+
+    /// The instructions of the shortest plan so far.
+    pub fn cost(&self) -> usize {
+        self.frontier.least_cost()
+    }
+
+    /// Whether that is more than so many for each result.
+    pub fn costs_over(&self, each: usize) -> bool {
+        self.cost() > each * self.shape.results
+    }
+
+    /// The score that a plan must be below to come first.
+    pub fn bound(&self) -> u32 {
+        self.frontier.bound(Prices::INSTRUCTIONS)
+    }
+
+    pub fn offer(&mut self, draft: Option<Draft>) -> bool {
+        draft.map(|draft| self.frontier.offer(draft)).is_some()
+    }
+
+    /// Every search for one register, at full strength.
+    pub fn tactics(&self) -> Tactics {
+        Tactics {
+            repertoire: self.assembly.repertoire(),
+            prices: Prices::INSTRUCTIONS,
+            depth: limits::TREE_DEPTH,
+            depth_for_copies: self.limits.inner_depth,
+            breadth: if self.task.allows(Op::Select) {
+                Breadth::Modes
+            } else {
+                Breadth::ModesAndSplats
+            },
+            tree_steps: self.limits.tree_steps,
+            ties: Ties::default(),
+            beam: self.limits.beam.div_ceil(self.shape.results).max(limits::NARROW_BEAM),
+            splits: self.limits.splits,
+        }
+    }
+
+    /// For parts of a plan whose structure is given.
+    pub fn lighter_tactics(&self) -> Tactics {
+        Tactics { depth: self.limits.inner_depth, splits: 0, ..self.tactics() }
+    }
+
+    fn answer(self) -> Answer {
+        let stop = match (self.is_proved(), self.task.meter.ran_out()) {
+            (true, _) => Stop::Proved,
+            (false, true) => Stop::OutOfSteps,
+            (false, false) => Stop::OutOfStrategies,
+        };
+        let (winner, polished) =
+            self.frontier.best().map_or(("", false), |best| (best.origin, best.is_polished));
+        let report = Report {
+            winner,
+            polished,
+            stop,
+            argument: self.bounds.argument,
+            attempts: self.attempts,
+            wrong_plans: 0,
+        };
+        Answer { plans: self.frontier.into_plans(), lower_bound: self.bounds.value, report }
+    }
+}
