@@ -51,6 +51,19 @@ def changed(index, op_list=CLEAN, **fields):
     return [replace(op, **fields) if at == index else op for at, op in enumerate(op_list)]
 
 
+def tile_bd(tile, id, length=4, *, word=None, next=None, valid=1, lock=None, pad=0, step=1):
+    """A block write of a mem or core tile's BD. `word` is its address, and `lock` is acquired."""
+    chained = next is not None
+    if tile >> 20 & 31 == 1:
+        link = (next or 0) << 20 | chained << 19 | (0x20000 if word is None else word)
+        last = valid << 31 | (0 if lock is None else 1 << 15 | 0x7F << 8 | lock)
+        words = (length, pad << 26 | link, step - 1, 0, 0, 0, 0, last)
+        return ops.BlockWrite(tile | 0xA0000 + 0x20 * id, data=words)
+    last = (next or 0) << 27 | chained << 26 | valid << 25
+    words = ((word or 0) << 14 | length, 0, step - 1, 0, 0, last)
+    return ops.BlockWrite(tile | BD0 + 0x20 * id, data=words)
+
+
 def singly(block):
     return [ops.Write32(block.addr + 4 * at, word) for at, word in enumerate(block.data)]
 

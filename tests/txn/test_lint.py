@@ -37,7 +37,7 @@ def then(*more):
 
 
 def mem_chain(next):
-    words = (4, next << 20 | 1 << 19, 0, 0, 0, 0, 0, 1 << 31)
+    words = (4, next << 20 | 1 << 19 | 0x20000, 0, 0, 0, 0, 0, 1 << 31)
     return then(ops.BlockWrite(MEM_BD + 24 * 0x20, data=words), ops.Write32(MEM_S2MM1_QUEUE, 24))
 
 
@@ -109,7 +109,7 @@ CASES = [
     ),
     ("error", "bd-out-of-reach", 8, mem_chain(3), mem_chain(25)),
     ("error", "sync-without-token", 6, changed(5, val=1), changed(6, changed(5, val=1), ncol=2)),
-    ("error", "sync-without-token", 7, then(CLEAN[6]), CLEAN[:6]),
+    ("error", "sync-without-token", 7, then(CLEAN[6]), CLEAN),
     ("error", "sync-without-token", 6, changed(6, channel=1), CLEAN),
     ("error", "sync-without-token", 6, changed(6, direction=2), CLEAN),
     ("error", "preempt-level", 7, then(ops.Preempt(4)), then(ops.Preempt(3))),
@@ -159,7 +159,7 @@ CASES = [
     ("warning", "unpatched-bd", 1, [CLEAN[0], *CLEAN[2:]], CLEAN[2:]),
     ("warning", "unpatched-bd", 3, [*CLEAN[:2], CLEAN[0], *CLEAN[2:]], [CLEAN[0], *CLEAN]),
     ("warning", "empty-bd", 2, changed(0, data=bd(0)), changed(0, data=bd(1))),
-    ("warning", "misplaced-patch", 7, then(ops.AddressPatch(BD0 + 0x40, 0, 0)), CLEAN),
+    ("warning", "misplaced-patch", 7, then(ops.AddressPatch(BD0 + 0x48, 0, 0)), CLEAN),
     ("warning", "unaligned-patch", 1, changed(1, arg_plus=2), changed(1, arg_plus=4)),
     ("warning", "argument-index", 1, changed(1, arg_idx=33), changed(1, arg_idx=32)),
     (
@@ -217,6 +217,8 @@ def test_rule(severity, code, op, faulty, clean):
 
 def test_every_rule_has_a_test_and_a_section_in_the_manual():
     below = {"malformed", "wrong-fold", "beyond-argument", "unsupported-burst"}
+    others = "".join(path.read_text() for path in Path(__file__).parent.parent.glob("*/test_*.py"))
+    below |= {code for code in RULES if f'"{code}"' in others}
     assert {case[1] for case in CASES} | below == set(RULES)
     manual = (Path(__file__).parents[2] / "docs/lint.md").read_text()
     assert set(re.findall(r"^### `(.+)`", manual, re.MULTILINE)) == set(RULES)

@@ -35,6 +35,8 @@ class ChannelFacts(TileFacts):
 
 @type_check_only
 class TaskFacts(ChannelFacts):
+    id: int
+    by_packet: bool
     op: int
     bd: int
     runs: int
@@ -59,6 +61,7 @@ class TransferFacts(ChannelFacts):
     moved_bytes: int | None
     span_bytes: int | None
     waited_at: int | None
+    by_packet: bool
 
 @type_check_only
 class TasksFacts(TypedDict):
@@ -70,7 +73,25 @@ class MomentFacts(TypedDict):
     awaited: TasksFacts
     pending: list[TasksFacts]
     starved: bool
+    dropped: TaskFacts | None
     transfers: list[TransferFacts]
+    owners: list[int]
+
+@type_check_only
+class LatePushFacts(TypedDict):
+    wait_op: int
+    awaited: ChannelFacts
+    push_op: int
+    channel: ChannelFacts
+    bytes_before: int
+    bytes: int
+
+@type_check_only
+class PacketCounts(TypedDict):
+    arg: int
+    replayed: int
+    unplaced: int
+    unplaced_on_shims: int
 
 @type_check_only
 class EndpointFacts(ChannelFacts):
@@ -91,6 +112,8 @@ class SummaryFacts(TypedDict):
     endpoints: list[EndpointFacts]
     arguments: list[ArgumentFacts]
     pdis: list[int]
+    started_elsewhere: list[ChannelFacts]
+    packets: PacketCounts | None
 
 @type_check_only
 class BdFacts(TypedDict):
@@ -127,6 +150,13 @@ class _BdChange(_Change):
     sides: Sequence[BdFacts | None]
 
 @type_check_only
+class _Division(_Change):
+    kind: Literal["division"]
+    channel: ChannelFacts
+    transfers: tuple[int, int]
+    bytes: int
+
+@type_check_only
 class SiteFacts(TypedDict):
     min: int
     max: int
@@ -134,14 +164,16 @@ class SiteFacts(TypedDict):
     forbidden_bits: int
     places: list[dict[str, int]]
 
-_Difference: TypeAlias = _PlainChange | _TransferChange | _RegisterChange | _BdChange
+_Difference: TypeAlias = _PlainChange | _TransferChange | _RegisterChange | _BdChange | _Division
 _Severity: TypeAlias = Literal["error", "warning", "note"]
 
 @disjoint_base
 class Stream:
     """The words of a well-formed stream, with the buffer protocol."""
 
-    def __new__(cls, source: bytes | Stream, device: str | None = None) -> Self: ...
+    def __new__(
+        cls, source: bytes | Stream, device: str | None = None, companions: object = None
+    ) -> Self: ...
     if sys.version_info >= (3, 12):
         def __buffer__(self, flags: int, /) -> memoryview: ...
     def _header(self) -> _Info: ...
@@ -149,6 +181,10 @@ class Stream:
         """The family and the array that the stream is judged against."""
     def _assumed(self) -> str | None:
         """The device that overrides the header, if one does."""
+    def _companions(self) -> object:
+        """Its control packets and what its ELF says, as plain values that `Stream` takes back."""
+    def _origin(self) -> tuple[Literal["elf", "instruction-elf"] | None, bool]:
+        """The flow that its container implies, and whether control packets came with it."""
     def _op_count(self) -> int: ...
     def _ops(self, first: int, count: int) -> list[_Op]:
         """Name, fields with the data last, index, byte offset, unusual size and padding bits."""
@@ -250,13 +286,21 @@ def bind(words: NDArray[np.uint32], sites: dict[str, Site], values: dict[str, in
 
 def summarize(stream: Stream, flow: str | None) -> SummaryFacts: ...
 def findings(
-    stream: Stream, flow: str | None, arg_bytes: list[tuple[int, int]]
+    stream: Stream, flow: str | None, arg_bytes: list[tuple[int, int]], arg_count: int | None
 ) -> list[tuple[str, _Severity, int, int, str, str, str, list[int]]]:
     """Code, severity, op, byte offset, message, cause, fix and ops of each group of findings."""
 
 def differences(a: Stream, b: Stream, limit: int | None) -> list[_Difference]: ...
 def moment(stream: Stream, op: int, flow: str | None) -> MomentFacts:
     """What an op waits for and what is pending when it starts."""
+
+def late_pushes(stream: Stream, first: int, end: int) -> list[LatePushFacts]:
+    """For the first wait among these ops that has any, the channels pushed only after it."""
+
+def with_packets(
+    stream: Stream, packets: Packets, arg: int | None, patches: dict[int, tuple[int, int]]
+) -> Stream:
+    """`patches` gives the argument and the offset for the byte of each address in the packets."""
 
 def register_name(family: str, address: int) -> str:
     """Such as `shim(2,0) DMA_BD3_1` or `core(0,2) DATAMEMORY+0x400`."""

@@ -10,11 +10,11 @@ import click
 
 from aiekit.cli import txn_options as options
 from aiekit.cli.clashes import refuse_clashes
+from aiekit.errors import Error
 from aiekit.txn.decoded import DecodedStream
 from aiekit.txn.errors import DecodeError
 from aiekit.txn.files import containers, locations
 from aiekit.txn.reports import findings, listing, summaries, wording
-from aiekit.txn.reports.explanations import logged_op
 from aiekit.txn.stream import Stream, assemble
 from aiekit.txn.transfers import Flow, transfers
 
@@ -34,16 +34,25 @@ def command() -> None:
 @command.command()
 @click.argument("file")
 @options.reading
+@options.packets
 @options.flow
 @options.as_json
-def info(file: str, name: str | None, device: str | None, flow: Flow | None, as_json: bool) -> None:
+def info(
+    file: str,
+    name: str | None,
+    device: str | None,
+    packets: str | None,
+    patch_info: str | None,
+    flow: Flow | None,
+    as_json: bool,
+) -> None:
     """Show the device, op counts, tiles, endpoints and buffer sizes.
 
     \b
     Example:
       aiekit txn info insts.bin --json
     """
-    read = _read(file, device)
+    read = _read(file, device, name, packets, patch_info)
     described = []
     for entry in read.named(name):
         content = entry.content()
@@ -58,6 +67,7 @@ def info(file: str, name: str | None, device: str | None, flow: Flow | None, as_
 @command.command()
 @click.argument("file")
 @options.reading
+@options.packets
 @options.flow
 @click.option("--raw", is_flag=True, help="Write the lossless text that asm reads.")
 @click.option("--transfers", "only_transfers", is_flag=True, help="List only what moves.")
@@ -65,6 +75,8 @@ def dump(
     file: str,
     name: str | None,
     device: str | None,
+    packets: str | None,
+    patch_info: str | None,
     flow: Flow | None,
     raw: bool,
     only_transfers: bool,
@@ -77,10 +89,10 @@ def dump(
     """
     if raw and only_transfers:
         raise click.UsageError("--raw and --transfers exclude each other")
-    read = _read(file, device)
+    read = _read(file, device, name, packets, patch_info)
     if raw:
-        packets = all(entry.holds_packets for entry in read.named(name))
-        read.choose(name, packets=packets).content()._write_text(sys.stdout.write)
+        only_packets = all(entry.holds_packets for entry in read.named(name))
+        read.choose(name, packets=only_packets).content()._write_text(sys.stdout.write)
         return
     for entry in read.named(name):
         content = entry.content()
@@ -90,6 +102,7 @@ def dump(
         elif only_transfers:
             found = transfers(content, flow or read.flow)
             _print(f"transfer {each.index} (op {each.op}): {each}" for each in found)
+            _print(summaries.incompleteness(content))
         else:
             _print(listing.stream_lines(content, flow or read.flow))
 
@@ -118,6 +131,7 @@ def asm(text: str, output: str, as_hex: bool) -> None:
 @command.command()
 @click.argument("file")
 @options.reading
+@options.packets
 @options.flow
 @options.arg_bytes
 @options.as_json
@@ -125,6 +139,8 @@ def lint(
     file: str,
     name: str | None,
     device: str | None,
+    packets: str | None,
+    patch_info: str | None,
     flow: Flow | None,
     arg_bytes: dict[int, int],
     as_json: bool,
@@ -137,7 +153,7 @@ def lint(
     """
     results: list[tuple[containers.Entry | None, Sequence[findings.Finding]]] = []
     try:
-        read = _read(file, device)
+        read = _read(file, device, name, packets, patch_info)
     except DecodeError as error:
         results.append((None, [findings.malformed(error)]))
     else:
@@ -187,16 +203,21 @@ def diff(a: str, b: str, name: str | None, device: str | None, limit: int) -> No
 
 @command.command()
 @click.argument("file")
-@click.option("--op", type=options.number, help="The op's index. Default: from the log on stdin.")
+@click.option("--op", type=options.number, help="The op's index. Default: from the log.")
+@click.option("--log", metavar="FILE", help="What dmesg, XRT or xrt-smi reports. Default: stdin.")
 @options.reading
+@options.packets
 @options.flow
 @options.arg_bytes
 @click.option("--locmap", help=f"The location map. Default: FILE{locations.SUFFIX}, if it exists.")
 def explain(
     file: str,
     op: int | None,
+    log: str | None,
     name: str | None,
     device: str | None,
+    packets: str | None,
+    patch_info: str | None,
     flow: Flow | None,
     arg_bytes: dict[int, int],
     locmap: str | None,
@@ -208,23 +229,44 @@ def explain(
       aiekit txn explain insts.bin --op 0x2a
       sudo dmesg | aiekit txn explain insts.bin
     """
-    if op is None and (file == "-" or sys.stdin.isatty()):
-        raise click.UsageError("give --op, or the driver's log on stdin")
-    read = _read(file, device)
+    log = "-" if op is None and log is None and not sys.stdin.isatty() else log
+    if (op is None and log is None) or file == log == "-":
+        raise click.UsageError("give --op, or the driver's log with --log or on stdin")
+    read = _read(file, device, name, packets, patch_info)
     stream = Stream(read.stream(name))
-    if op is None:
-        op = logged_op(containers.read_bytes(sys.stdin.buffer)[1])
+    text = None if log is None else containers.read_bytes(_source(log))[1]
     beside = Path(file + locations.SUFFIX)
     located = locmap or (beside if beside.is_file() else None)
-    _print([stream.explain(op, flow=flow or read.flow, arg_bytes=arg_bytes, locations=located)])
+    _print(
+        [
+            stream.explain(
+                op, log=text, flow=flow or read.flow, arg_bytes=arg_bytes, locations=located
+            )
+        ]
+    )
 
 
 def _source(file: str) -> containers.Source:
     return sys.stdin.buffer if file == "-" else file
 
 
-def _read(file: str, device: str | None) -> containers.File:
-    return containers.read(_source(file), device=device)
+def _read(
+    file: str,
+    device: str | None,
+    name: str | None = None,
+    packets: str | None = None,
+    patch_info: str | None = None,
+) -> containers.File:
+    if patch_info and not packets:
+        raise click.UsageError("--patch-info needs --packets")
+    read = containers.read(_source(file), device=device)
+    if not packets:
+        return read
+    try:
+        return read.with_packets(name, _source(packets), patch_info)
+    except DecodeError as error:
+        # Lint would take this kind of error for a fault of the stream.
+        raise Error(f"--packets: {error}") from None
 
 
 def _heading(entry: containers.Entry) -> str:

@@ -44,10 +44,22 @@ def reading(command: _Command) -> _Command:
     return name(device(command))
 
 
+def packets(command: _Command) -> _Command:
+    file = click.option(
+        "--packets",
+        metavar="FILE",
+        help="The control packets that the stream sends. Default: an ELF's, or NAME_ctrl.bin.",
+    )
+    patch_info = click.option(
+        "--patch-info", metavar="JSON", help="Where the host patches addresses into --packets."
+    )
+    return file(patch_info(command))
+
+
 flow = click.option(
     "--flow",
     type=click.Choice(get_args(Flow)),
-    help="How the host runs the stream. Default: elf for a full ELF, and otherwise unknown.",
+    help="How the host runs the stream. Default: what an ELF implies, and otherwise unknown.",
 )
 arg_bytes = click.option(
     "--arg-bytes",

@@ -58,16 +58,19 @@ class DecodedStream(_native.Stream):
         return hash(self.words.tobytes())
 
     def __reduce__(self) -> tuple[object, ...]:
-        return restored, (type(self), self.words.tobytes(), self._assumed()), vars(self)
+        parts = self.words.tobytes(), self._assumed(), self._companions()
+        return restored, (type(self), *parts), vars(self)
 
     def __repr__(self) -> str:
         family = self._device()[0] or f"generation {self.header.dev_gen}"
         return f"<Stream for {family}: {self._op_count()} ops, {self.words.nbytes} bytes>"
 
 
-def restored(cls: type[DecodedStream], data: bytes, device: str | None) -> DecodedStream:
+def restored(
+    cls: type[DecodedStream], data: bytes, device: str | None, companions: object
+) -> DecodedStream:
     """A stream of any subclass, judged against `device` if its header lies."""
-    return _native.Stream.__new__(cls, data, device)
+    return _native.Stream.__new__(cls, data, device, companions)
 
 
 class _Ops(Sequence[ops.Op]):

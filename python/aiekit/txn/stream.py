@@ -10,6 +10,7 @@ from aiekit.txn.files.containers import Source
 from aiekit.txn.files.packets import ControlPackets
 from aiekit.txn.files.saving import Target, save
 from aiekit.txn.reports.differences import Difference, differences
+from aiekit.txn.reports.driver_logs import driver_report
 from aiekit.txn.reports.explanations import explanation
 from aiekit.txn.reports.findings import ArgBytes, Finding, findings
 from aiekit.txn.transfers import Flow, Transfer, transfers
@@ -29,13 +30,26 @@ class Stream(DecodedStream):
         """
         return list(transfers(self, flow))
 
-    def lint(self, *, flow: Flow | None = None, arg_bytes: ArgBytes = ()) -> list[Finding]:
+    def with_packets(
+        self, packets: ControlPackets | Source, *, patch_info: Source | None = None
+    ) -> "Stream":
+        """The same bytes, whose transfers, lint and explanations follow these control packets.
+
+        `patch_info` is aiebu's or DynamicDispatch's JSON, which gives the packets' BDs their
+        arguments. `load` finds both by itself in an ELF, or as `NAME_ctrl.bin` beside `NAME.bin`.
+        """
+        return Stream(containers.with_packets(self, packets, patch_info))
+
+    def lint(
+        self, *, flow: Flow | None = None, arg_bytes: ArgBytes = (), arg_count: int | None = None
+    ) -> list[Finding]:
         """The mistakes that the stream alone shows, gravest first.
 
         `flow` says how the host runs it. `arg_bytes` gives the sizes of the host's buffers, in
-        order or by index. A rule that needs one of the two is applied only if it is given.
+        order or by index, and `arg_count` their number. A rule that needs one of these is applied
+        only if it is given, or if the stream's ELF tells.
         """
-        return findings(self, flow, arg_bytes)
+        return findings(self, flow, arg_bytes, arg_count)
 
     def diff(self, other: "Stream", *, limit: int | None = None) -> list[Difference]:
         """How the effect of `other` differs from this stream's; nothing if it is the same."""
@@ -45,18 +59,19 @@ class Stream(DecodedStream):
 
     def explain(
         self,
-        op: int | None,
+        op: int | None = None,
         *,
+        log: str | bytes | None = None,
         flow: Flow | None = None,
         arg_bytes: ArgBytes = (),
         locations: StrPath | None = None,
     ) -> str:
         """Why a run may have stopped at the op that the driver's log names.
 
-        `op` is None, or 0xffffffff, if the firmware recorded none. `locations` is the path of the
-        stream's location map.
+        `op` is None, or 0xffffffff, if the firmware recorded none. `log` is the text of the
+        driver's report, which names the op itself. `locations` is the path of the location map.
         """
-        return explanation(self, op, flow, arg_bytes, locations)
+        return explanation(self, driver_report(op, log, len(self.ops)), flow, arg_bytes, locations)
 
     def to_text(self) -> str:
         """The lossless text that `assemble` reads."""

@@ -10,7 +10,7 @@ from aiekit.errors import Error
 from aiekit.hw.dtypes import element_type
 from aiekit.txn.errors import EncodeError
 
-Flow = Literal["xclbin", "elf"]
+Flow = Literal["xclbin", "elf", "instruction-elf"]
 Direction = Literal["MM2S", "S2MM"]
 
 
@@ -51,11 +51,14 @@ class Transfer:
     """From the offset to just past the highest byte."""
     waited_at: int | None
     """The sync or status poll that proves it finished."""
+    by_packet: bool = False
+    """Whether a control packet pushes it. `op` then sends that packet."""
 
     def __str__(self) -> str:
         arrow = "->" if self.direction == "MM2S" else "<-"
         waited = "not waited for" if self.waited_at is None else f"waited at op {self.waited_at}"
-        return f"{_host(self)} {_pattern(self)} {arrow} {endpoint(self)}, bd {self.bd}, {waited}"
+        bd = f"bd {self.bd}{', by a control packet' if self.by_packet else ''}"
+        return f"{_host(self)} {_pattern(self)} {arrow} {endpoint(self)}, {bd}, {waited}"
 
 
 def transfers(stream: _native.Stream, flow: Flow | None) -> Iterator[Transfer]:

@@ -32,6 +32,12 @@ class Patcher:
     def __init__(self, stream: Stream, *, flow: Flow | None = None) -> None:
         if not isinstance(stream, Stream):
             raise EncodeError(f"a Patcher takes a Stream, not {type(stream).__name__}")
+        # Only the stream's own words can be set, so its control packets are left out.
+        stream = (
+            Stream(_native.Stream(stream.words.tobytes(), stream._assumed()))
+            if stream._origin()[1]
+            else stream
+        )
         self._stream, self._flow = stream, flow
         self._transfers = stream.transfers(flow=flow)
         self._take(stream.words)
@@ -143,15 +149,14 @@ class Patcher:
 
     def _indices(self, selected: Selected) -> list[int]:
         chosen: list[Any] = list(selected) if is_iterable(selected) else [selected]
-        if not chosen or not all(map(self._is_own, chosen)):
+        own = {(each.op, each.col, each.bd): each.index for each in self._transfers}
+        keys = [(t.op, t.col, t.bd) for t in chosen if isinstance(t, Transfer) and not t.by_packet]
+        if not chosen or len(keys) < len(chosen) or not own.keys() >= set(keys):
             raise EncodeError("select one or more of this stream's transfers, from transfers()")
-        return [each.index for each in chosen]
-
-    def _is_own(self, transfer: object) -> bool:
-        if not isinstance(transfer, Transfer) or transfer.index >= len(self._transfers):
-            return False
-        own = self._transfers[transfer.index]
-        return (own.op, own.col, own.bd) == (transfer.op, transfer.col, transfer.bd)
+        return [
+            t.index if self._transfers[t.index : t.index + 1] == [t] else own[key]
+            for t, key in zip(chosen, keys, strict=True)
+        ]
 
     def _address(self, tile: hw.Tile, register: str | int) -> int:
         if not all(isinstance(n, Integral) for n in tile) or not isinstance(

@@ -2,7 +2,8 @@
 
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from io import IOBase, TextIOBase
 from pathlib import Path
 from typing import BinaryIO
@@ -14,6 +15,7 @@ from aiekit.files import StrPath, note_input
 from aiekit.quoting import excerpt, printable
 from aiekit.txn.decoded import DecodedStream
 from aiekit.txn.errors import DecodeError
+from aiekit.txn.files import packet_buffers
 from aiekit.txn.files.packets import ControlPackets
 from aiekit.txn.transfers import Flow
 
@@ -21,6 +23,7 @@ Source = StrPath | bytes | BinaryIO
 
 _CHUNK_BYTES = 1 << 20
 _READ_HERE = ("an ELF", "an xclbin", "a PDI", "a CDO", "a TXN stream", "assembler text")
+_FLOWS: dict[str, Flow] = {"full-elf": "elf", "elf": "instruction-elf"}
 
 
 @dataclass(frozen=True)
@@ -54,12 +57,18 @@ class File:
     @property
     def flow(self) -> Flow | None:
         """How its streams are run, if the container tells."""
-        return "elf" if self.container == "full-elf" else None
+        return _FLOWS.get(self.container)
 
     def stream(self, name: str | None) -> DecodedStream:
         stream = self.choose(name, packets=False).content()
         assert isinstance(stream, DecodedStream)
         return stream
+
+    def with_packets(self, name: str | None, packets: Source, patch_info: Source | None) -> "File":
+        """The same file, where the stream that `name` chooses sends these control packets."""
+        chosen = self.choose(name, packets=False)
+        sending = replace(chosen, _content=with_packets(self.stream(name), packets, patch_info))
+        return replace(self, entries=[sending if each is chosen else each for each in self.entries])
 
     def named(self, name: str | None) -> Sequence[Entry]:
         """The entries with this section or sequence name; all of them for None."""
@@ -103,7 +112,13 @@ def decode(name: str, data: bytes | Path, *, device: str | None = None) -> File:
         container, rows = _native.read(data, family)
     except DecodeError as error:
         raise _advised(error, data, _READ_HERE).within(name) from None
-    return File(name, container, [Entry(name, *row) for row in rows])
+    file = File(name, container, [Entry(name, *row) for row in rows])
+    is_bare = container == "bin" and not file.entries[0].holds_packets
+    if isinstance(data, Path) and is_bare and (found := packet_buffers.beside(data)):
+        # Packets that do not fit are left over from another build; `info` shows that they lack.
+        with suppress(Error):
+            return file.with_packets(None, *found)
+    return file
 
 
 def load_packets(source: Source, *, name: str | None = None) -> ControlPackets:
@@ -111,6 +126,15 @@ def load_packets(source: Source, *, name: str | None = None) -> ControlPackets:
     packets = read(source).choose(name, packets=True).content()
     assert isinstance(packets, ControlPackets)
     return packets
+
+
+def with_packets(
+    stream: DecodedStream, packets: ControlPackets | Source, patch_info: Source | None
+) -> DecodedStream:
+    info = None if patch_info is None else read_bytes(patch_info)
+    if not isinstance(packets, ControlPackets):
+        packets = load_packets(packets)
+    return packet_buffers.with_packets(stream, packets, info)
 
 
 def assemble(text: str | bytes) -> DecodedStream | ControlPackets:

@@ -50,6 +50,12 @@ def _message(facts: _native._Difference, streams: Sequence[DecodedStream]) -> st
     family, where = wording.family(streams[0]), _where(facts["ops"], streams)
     if facts["kind"] == "device":
         return "device: " + " -> ".join(map(_array, streams))
+    if facts["kind"] == "division":
+        old, new = facts["transfers"]
+        return (
+            f"{wording.channel(facts['channel'])}: {wording.counted(old, 'transfer')} -> {new}, "
+            f"which move the same bytes in the same order ({facts['bytes']} in all)"
+        )
     if facts["kind"] == "transfer":
         return _transfer(facts["sides"])
     if facts["kind"] == "register":

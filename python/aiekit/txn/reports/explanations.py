@@ -2,11 +2,8 @@
 
 from __future__ import annotations
 
-import re
-from collections.abc import Iterator, Sequence
-from numbers import Integral
+from collections.abc import Iterator, Mapping, Sequence
 
-from aiekit import file_kinds
 from aiekit._native import txn as _native
 from aiekit.errors import Error
 from aiekit.files import StrPath, path_text
@@ -15,70 +12,94 @@ from aiekit.txn import ops
 from aiekit.txn.decoded import DecodedStream
 from aiekit.txn.files.locations import Locations
 from aiekit.txn.reports import wording
+from aiekit.txn.reports.driver_logs import NOT_RECORDED, DriverReport
 from aiekit.txn.reports.findings import ArgBytes, Finding, findings, report
 from aiekit.txn.reports.listing import describe
 from aiekit.txn.transfers import Flow, transfer_from
 
-NOT_RECORDED = 0xFFFF_FFFF
-
-# As the kernel driver logs it, and as XRT's exception has it.
-_LOGGED = re.compile(r"txn[ _]op[ _]idx?\s*[:=]\s*(0x[0-9a-f]{1,8}|\d{1,10})\b", re.IGNORECASE)
 _SHOWN_CHANNELS = 12
+_SHOWN_LATE_PUSHES = 3
 _OUTSIDE = (
     "  a stalled core: it waits on a lock, makes or takes too little data, or has crashed",
+    "  a slow kernel, still running at the driver's timeout (2 s by default): try less work",
     "  a wrong xclbin or PDI, whose routes and BDs belong to another design or another build",
     "  host buffers in the wrong order or too small (`txn info` gives their sizes)",
 )
-
-
-def logged_op(log: bytes) -> int:
-    """The op index in the last report of a driver's log."""
-    found = _LOGGED.findall(_native.to_text(log))
-    if not found:
-        advice = file_kinds.advice(log) or "give the index with --op"
-        raise Error(f"the log has no line like `TXN OP ID: 0x2a`; {advice}")
-    return int(found[-1], 16 if "x" in found[-1].lower() else 10)
+_NO_OP = (
+    "The firmware recorded no op (0xffffffff). That is also its value before a stream starts and",
+    "after it ends, so this one may never have run: check the kernel's name, opcode and arguments,",
+    "and that the xclbin loaded. If it did run, any wait may be the one that hung.",
+)
 
 
 def explanation(
     stream: DecodedStream,
-    index: int | None,
+    stop: DriverReport,
     flow: Flow | None,
     arg_bytes: ArgBytes,
     location_map: StrPath | None,
 ) -> str:
-    count, found = len(stream.ops), findings(stream, flow, arg_bytes)
-    if index is None or (isinstance(index, Integral) and index == NOT_RECORDED):
-        lines = ["The firmware recorded no op (0xffffffff), so any wait may be the one that hung."]
-        lines += _all_waits(stream, flow)
-        return "\n".join([*lines, *_verdict(found, found)])
-    if not isinstance(index, Integral) or not 0 <= index <= count:
+    count, index, found = len(stream.ops), stop.op, findings(stream, flow, arg_bytes)
+    lines = list(stop.lines())
+    if index == NOT_RECORDED:
+        near, related = range(count), found
+        lines += [*_NO_OP, *_all_waits(stream, flow)]
+    elif 0 <= index <= count:
+        near = range(max(index - 1, 0), min(index + 2, count))
+        moments = {at: _native.moment(stream, at, flow) for at in {*near, index}}
+        related = _related(found, near, list(moments.values()))
+        lines += _surroundings(stream, index, moments, location_map)
+    else:
         raise Error(
             f"there is no op {excerpt(index)} in a stream of {wording.counted(count, 'op')}; "
-            "is this the stream that ran?"
+            "is this the stream that ran?" + "".join(f"\n{line}" for line in lines)
         )
-    lines = []
-    location_map = None if location_map is None else path_text("locations", location_map)
-    try:
-        locations = Locations.load(location_map, stream.words.nbytes) if location_map else None
-    except Error as error:
-        lines.append(f"Source lines are left out: {error}.")
-        locations = None
+    causes = list(_late_pushes(stream, near))
+    return "\n".join([*lines, *_verdict(found, related, causes, stop)])
 
-    near = range(max(index - 1, 0), min(index + 2, count))
-    moments = {at: _native.moment(stream, at, flow) for at in {*near, index}}
-    lines.append("The firmware's index may be off by one, so the neighbours are shown too.")
-    for op in stream.ops[near.start : near.stop]:
+
+def _surroundings(
+    stream: DecodedStream,
+    index: int,
+    moments: Mapping[int, _native.MomentFacts],
+    location_map: StrPath | None,
+) -> Iterator[str]:
+    path = None if location_map is None else path_text("locations", location_map)
+    try:
+        locations = Locations.load(path, stream.words.nbytes) if path else None
+    except Error as error:
+        yield f"Source lines are left out: {error}."
+        locations = None
+    yield "The firmware's index may be off by one, so the neighbours are shown too."
+    for op in stream.ops[max(index - 1, 0) : index + 2]:
         mark = ">" if op.index == index else " "
-        lines.append(f"{mark} op {op.index}  {describe(op, wording.family(stream))}")
-        source = locations and locations.at(op.offset or 0)
-        details = [f"from {source}"] if source else []
-        details += _awaited(op, moments[op.index or 0])
-        lines += (f"    {line}" for line in details)
-    if index == count:
-        lines.append(f"> op {index} is just past the last op")
-    lines += _pending(moments[index], f"op {index}")
-    return "\n".join([*lines, *_verdict(found, _related(found, near, list(moments.values())))])
+        yield f"{mark} op {op.index}  {describe(op, wording.family(stream))}"
+        if source := locations and locations.at(op.offset or 0):
+            yield f"    from {source}"
+        yield from (f"    {line}" for line in _awaited(op, moments[op.index or 0]))
+    if index == len(stream.ops):
+        yield f"> op {index} is just past the last op"
+    yield from _pending(moments[index], f"op {index}")
+
+
+def _late_pushes(stream: DecodedStream, waits: range) -> Iterator[str]:
+    found = _native.late_pushes(stream, waits.start, waits.stop)
+    for late in found[:_SHOWN_LATE_PUSHES]:
+        channel, is_input = wording.channel(late["channel"]), late["channel"]["direction"] == "MM2S"
+        what = f"the {'input' if is_input else 'output'} on {channel}"
+        if late["bytes_before"]:
+            what = (
+                f"{late['bytes'] - late['bytes_before']} of the {late['bytes']} bytes of {what} are"
+            )
+        else:
+            what += " is"
+        yield (
+            f"  {what} pushed only after the wait at op {late['wait_op']}, from op "
+            f"{late['push_op']} on; if {wording.channel(late['awaited'])} depends on that, the "
+            "wait never ends"
+        )
+    if more := found[_SHOWN_LATE_PUSHES:]:
+        yield f"  and likewise {wording.counted(len(more), 'more channel')}"
 
 
 def _awaited(op: ops.Op, moment: _native.MomentFacts) -> Iterator[str]:
@@ -87,8 +108,10 @@ def _awaited(op: ops.Op, moment: _native.MomentFacts) -> Iterator[str]:
     elif moment["awaited"]["count"]:
         yield "waits for:"
         yield from _tasks(moment["awaited"], moment)
+    elif task := moment["dropped"]:
+        yield f"waits for the token of the task pushed at op {task['op']}, from before a reset"
     elif isinstance(op, ops.Sync):
-        yield "waits for the token of a task that is already over, or that a reset has dropped"
+        yield "waits for the token of a task that is already over"
     elif isinstance(op, ops.MaskPoll32):
         yield "waits for a value that depends on the design, and on no task that the stream pushed"
     elif isinstance(op, ops.MergeSync):
@@ -99,8 +122,8 @@ def _awaited(op: ops.Op, moment: _native.MomentFacts) -> Iterator[str]:
 
 def _tasks(tasks: _native.TasksFacts, moment: _native.MomentFacts) -> Iterator[str]:
     for task in tasks["oldest"]:
-        push = task["op"], wording.channel(task)
-        own = [t for t in moment["transfers"] if (t["op"], wording.channel(t)) == push]
+        owned = zip(moment["transfers"], moment["owners"], strict=True)
+        own = [transfer for transfer, owner in owned if owner == task["id"]]
         for facts in own:
             yield f"  transfer {facts['index']} (op {task['op']}): {transfer_from(facts)}"
         if not own:
@@ -146,15 +169,29 @@ def _related(
     ]
 
 
-def _verdict(found: Sequence[Finding], related: Sequence[Finding]) -> Iterator[str]:
+def _verdict(
+    found: Sequence[Finding], related: Sequence[Finding], causes: Sequence[str], stop: DriverReport
+) -> Iterator[str]:
+    """`causes` are the lines about what lies in the stream, yet is no finding of lint."""
     if related:
         yield "Related findings:"
         yield from (f"  {line}" for line in report(related))
-    if not found:
-        yield "The stream is clean: lint finds nothing in it. The cause probably lies outside it:"
-    elif others := len(found) - len(related):
+    if causes:
+        yield "Possible causes in the stream:"
+        yield from causes
+    if others := len(found) - len(related):
         yield f"`txn lint` has {wording.counted(others, 'other finding')}."
-    if not any(finding.severity == "error" for finding in related):
-        if found:
-            yield "No error in the stream explains a stop here. The cause may lie outside it:"
-        yield from _OUTSIDE
+    if any(finding.severity == "error" for finding in related):
+        return
+    if stop.fatal_type:
+        yield (
+            "A crash is not a stall: suspect an op that this firmware does not have, a stream "
+            "built for another device, or an instruction buffer cut short or not synced."
+        )
+    elif causes or any(finding.severity == "warning" for finding in related):
+        yield "If that is not it, the cause may lie outside the stream:"
+    elif found:
+        yield "No error in the stream explains a stop here. The cause may lie outside it:"
+    else:
+        yield "The stream is clean: lint finds nothing in it. The cause probably lies outside it:"
+    yield from () if stop.fatal_type else _OUTSIDE

@@ -37,12 +37,17 @@ class Finding:
         return "\n".join(report([self]))
 
 
-def findings(stream: DecodedStream, flow: Flow | None, arg_bytes: ArgBytes) -> list[Finding]:
+def findings(
+    stream: DecodedStream, flow: Flow | None, arg_bytes: ArgBytes, arg_count: int | None = None
+) -> list[Finding]:
     if not is_iterable(arg_bytes):
         raise Error("arg_bytes must be a list of sizes, or a dict of them by argument")
     given = arg_bytes.items() if isinstance(arg_bytes, Mapping) else enumerate(arg_bytes)
     sizes = [(arg, size) for arg, size in given if size is not None]
-    return [Finding(*row[:-1], tuple(row[-1])) for row in _native.findings(stream, flow, sizes)]
+    return [
+        Finding(*row[:-1], tuple(row[-1]))
+        for row in _native.findings(stream, flow, sizes, arg_count)
+    ]
 
 
 def malformed(error: DecodeError) -> Finding:

@@ -9,6 +9,8 @@ from aiekit.txn.files.packets import ControlPackets
 from aiekit.txn.reports import wording
 from aiekit.txn.transfers import Flow
 
+_INCOMPLETE = "the list of transfers is incomplete: "
+
 
 def heading(content: DecodedStream | ControlPackets) -> str:
     if isinstance(content, ControlPackets):
@@ -28,6 +30,7 @@ def summary(content: DecodedStream | ControlPackets, flow: Flow | None) -> dict[
             "bytes": len(bytes(content)),
         }
     family, (major, minor, generation, rows, cols, memtile_rows, _) = content._device()
+    figures = _native.summarize(content, flow)
     return {
         "kind": "txn",
         "version": f"{major}.{minor}",
@@ -38,8 +41,30 @@ def summary(content: DecodedStream | ControlPackets, flow: Flow | None) -> dict[
         "memtile_rows": memtile_rows,
         "ops": len(content.ops),
         "bytes": content.words.nbytes,
-        **_native.summarize(content, flow),
+        **figures,
+        "incomplete": _gap(figures),
     }
+
+
+def incompleteness(stream: DecodedStream) -> Iterator[str]:
+    """A line, if the stream is known to cause transfers that it does not show."""
+    if gap := _gap(_native.summarize(stream, None)):
+        yield _INCOMPLETE + gap
+
+
+def _gap(figures: "_native.SummaryFacts") -> str | None:
+    packets, idle = figures["packets"], [wording.channel(c) for c in figures["started_elsewhere"]]
+    if packets and packets["unplaced_on_shims"]:
+        tasks = wording.counted(packets["unplaced_on_shims"], "task")
+        return f"its control packets push {tasks} on shims whose column is not known"
+    directions = {endpoint["direction"] for endpoint in figures["endpoints"]}
+    if packets or not (idle or directions == {"MM2S"}):
+        return None
+    sign = f"waits on {wording.listed(idle)} without a push" if idle else "pushes no output"
+    return (
+        f"the stream {sign}, so control packets or the PDI may start more; "
+        "give any packets with --packets"
+    )
 
 
 def summary_lines(figures: Mapping[str, Any]) -> Iterator[str]:
@@ -60,3 +85,8 @@ def summary_lines(figures: Mapping[str, Any]) -> Iterator[str]:
     for argument in figures.get("arguments", ()):
         doubt = "" if argument["exact"] else ", or more: the stream does not tell all"
         yield f"arg{argument['arg']} must hold {argument['bytes']} bytes{doubt}"
+    if packets := figures.get("packets"):
+        rest = f"; the tile of {packets['unplaced']} is not known" if packets["unplaced"] else ""
+        yield f"control packets in arg{packets['arg']}: {packets['replayed']} replayed{rest}"
+    if gap := figures.get("incomplete"):
+        yield _INCOMPLETE + gap

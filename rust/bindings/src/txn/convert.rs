@@ -82,7 +82,11 @@ pub fn flow(name: &Bound<'_, PyAny>) -> PyResult<Flow> {
     match name.extract() {
         Ok("xclbin") => Ok(Flow::Xclbin),
         Ok("elf") => Ok(Flow::Elf),
-        _ => Err(refused(format!("flow is {:.60}, but must be 'xclbin' or 'elf'", shown(name)))),
+        Ok("instruction-elf") => Ok(Flow::InstructionElf),
+        _ => Err(refused(format!(
+            "flow is {:.60}, but must be 'xclbin' or 'elf' or 'instruction-elf'",
+            shown(name)
+        ))),
     }
 }
 

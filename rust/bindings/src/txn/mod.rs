@@ -37,6 +37,8 @@ pub fn fill(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(views::findings, module)?)?;
     module.add_function(wrap_pyfunction!(views::differences, module)?)?;
     module.add_function(wrap_pyfunction!(views::moment, module)?)?;
+    module.add_function(wrap_pyfunction!(views::late_pushes, module)?)?;
+    module.add_function(wrap_pyfunction!(packets::with_packets, module)?)?;
     module.add_function(wrap_pyfunction!(views::register_name, module)?)?;
     module.add_function(wrap_pyfunction!(views::sync_channel, module)?)?;
     module.add_function(wrap_pyfunction!(packets::encode_packets, module)?)?;

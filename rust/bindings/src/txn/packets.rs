@@ -1,10 +1,15 @@
 //! Control packets.
 
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use aiekit_core::txn::analysis::packets::{Buffer, deliver};
 use aiekit_core::txn::packet::{self, FIELDS, Framing, Packet};
 use aiekit_core::txn::text;
 use pyo3::prelude::*;
 
-use super::convert::{integer, refused, words, write_to};
+use super::convert::{DecodeError, integer, refused, words, write_to};
+use super::stream::Stream;
 
 #[pyclass(frozen, module = "aiekit._native.txn")]
 pub struct Packets(pub packet::Packets);
@@ -56,4 +61,22 @@ pub fn encode_packets(packets: &Bound<'_, PyAny>, framing: &str) -> PyResult<Pac
         encoded.push(Packet { values, data: &data }).map_err(refused)?;
     }
     Ok(Packets(encoded))
+}
+
+/// The same stream, whose replay applies the packets.
+#[pyfunction]
+pub fn with_packets(
+    py: Python<'_>,
+    stream: &Stream,
+    packets: &Packets,
+    arg: Option<u64>,
+    patches: BTreeMap<u64, (u64, u64)>,
+) -> PyResult<Stream> {
+    let buffer =
+        Buffer { words: bytemuck::cast_slice(packets.0.bytes()), arg, patches, flow: None };
+    let delivered = py.detach(|| deliver(&stream.core, &buffer, &|_, _| None));
+    let delivered = delivered.map_err(|error| DecodeError::new_err(error.to_string()))?;
+    let mut core = stream.core.clone();
+    Arc::make_mut(&mut core).companions_mut().delivered = Some(delivered);
+    Ok(core.into())
 }

@@ -6,6 +6,7 @@ use std::sync::{Arc, OnceLock};
 use aiekit_core::txn::{self, text};
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyTuple};
+use pythonize::{depythonize, pythonize};
 
 use super::convert::{self, InfoRow, info_row, undecodable, write_to};
 
@@ -30,8 +31,13 @@ type OpRow<'py> = (&'static str, Vec<Bound<'py, PyAny>>, u32, usize, Option<u32>
 #[pymethods]
 impl Stream {
     #[new]
-    #[pyo3(signature = (source, device=None))]
-    fn new(py: Python<'_>, source: &Bound<'_, PyAny>, device: Option<&str>) -> PyResult<Self> {
+    #[pyo3(signature = (source, device=None, companions=None))]
+    fn new(
+        py: Python<'_>,
+        source: &Bound<'_, PyAny>,
+        device: Option<&str>,
+        companions: Option<&Bound<'_, PyAny>>,
+    ) -> PyResult<Self> {
         let mut core = match source.cast::<Self>() {
             Ok(other) => other.get().core.clone(),
             Err(_) => {
@@ -42,7 +48,21 @@ impl Stream {
         if let Some(device) = device {
             Arc::make_mut(&mut core).assume(convert::device(device)?);
         }
+        if let Some(companions) = companions {
+            *Arc::make_mut(&mut core).companions_mut() = depythonize(companions)?;
+        }
         Ok(core.into())
+    }
+
+    fn _companions<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
+        Ok(pythonize(py, &self.core.companions())?)
+    }
+
+    /// The flow that its container implies, and whether control packets came with it.
+    fn _origin(&self) -> (Option<&'static str>, bool) {
+        let packaging = self.core.companions().and_then(|all| all.packaging.as_ref());
+        let flow = packaging.map(|elf| if elf.full { "elf" } else { "instruction-elf" });
+        (flow, self.core.delivered().is_some())
     }
 
     fn _assumed(&self) -> Option<String> {

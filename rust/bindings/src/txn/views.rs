@@ -1,9 +1,7 @@
 //! The views of a stream's replay. Results cross as dicts, whose types are in the stub.
 
-use std::collections::BTreeMap;
-
 use aiekit_core::hw::device::Tile;
-use aiekit_core::txn::analysis::wording;
+use aiekit_core::txn::analysis::{order, wording};
 use aiekit_core::txn::error::in_range;
 use aiekit_core::txn::{Flow, diff, lint, pending, summary, transfer};
 use pyo3::prelude::*;
@@ -62,8 +60,10 @@ pub fn findings(
     stream: &Stream,
     flow: Option<&Bound<'_, PyAny>>,
     arg_bytes: Vec<(Bound<'_, PyAny>, Bound<'_, PyAny>)>,
+    arg_count: Option<&Bound<'_, PyAny>>,
 ) -> PyResult<Vec<FindingRow>> {
-    let mut options = lint::Options { flow: optional_flow(flow)?, arg_bytes: BTreeMap::new() };
+    let arg_count = arg_count.map(|n| convert::integer("arg_count", n, u64::MAX)).transpose()?;
+    let mut options = lint::Options { flow: optional_flow(flow)?, arg_count, ..Default::default() };
     for (arg, bytes) in arg_bytes {
         let arg = convert::integer("an argument's index", &arg, u64::MAX)?;
         options.arg_bytes.insert(arg, convert::integer("arg_bytes", &bytes, u64::MAX)?);
@@ -94,6 +94,16 @@ pub fn moment<'py>(
 ) -> PyResult<Bound<'py, PyAny>> {
     let flow = optional_flow(flow)?;
     Ok(pythonize(py, &py.detach(|| pending::moment(&stream.core, op, flow)))?)
+}
+
+#[pyfunction]
+pub fn late_pushes<'py>(
+    py: Python<'py>,
+    stream: &Stream,
+    first: u32,
+    end: u32,
+) -> PyResult<Bound<'py, PyAny>> {
+    Ok(pythonize(py, &py.detach(|| order::late_pushes(&stream.core, first..end)))?)
 }
 
 #[pyfunction]

@@ -74,7 +74,11 @@ fn stream(stream: &Stream) {
         diff::diff(&shorter, stream, 1).is_empty()
     );
 
-    let options = Options { flow: Some(Flow::Xclbin), arg_bytes: [(0, 4096), (5, 0)].into() };
+    let options = Options {
+        flow: Some(Flow::Xclbin),
+        arg_bytes: [(0, 4096), (5, 0)].into(),
+        arg_count: Some(6),
+    };
     for finding in lint(stream, &options) {
         assert!((finding.op as usize) < stream.op_count());
     }

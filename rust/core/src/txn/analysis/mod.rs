@@ -3,6 +3,8 @@
 pub mod design;
 pub mod diff;
 pub mod lint;
+pub mod order;
+pub mod packets;
 pub mod pattern;
 pub mod pending;
 pub mod replay;

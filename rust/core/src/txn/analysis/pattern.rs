@@ -1,7 +1,7 @@
-//! The words that a shim BD visits, as sizes and strides in one normal form, so that two patterns
+//! The words that a BD visits, as sizes and strides in one normal form, so that two patterns
 //! are compared, and their extent is found, without listing addresses.
 
-use crate::hw::dma::shim_bd::*;
+use crate::hw::device::TileKind;
 
 use super::replay::Bd;
 
@@ -19,22 +19,29 @@ pub struct Dim {
 pub struct Pattern {
     pub length: u64,
     /// Innermost first.
-    dims: [Dim; 3],
+    dims: [Dim; 4],
     rank: usize,
 }
 
 impl Pattern {
     /// `None` if the stream has not set every field that matters.
+    #[inline]
     pub fn of(bd: &Bd) -> Option<Self> {
-        let length = u64::from(bd.get(LENGTH)?);
+        Self::on(TileKind::Shim, bd)
+    }
+
+    #[inline(always)]
+    pub fn on(kind: TileKind, bd: &Bd) -> Option<Self> {
+        let parts = &kind.layout().parts;
+        let length = u64::from(bd.get(parts.length)?);
         let mut pattern = Self { length, ..Self::default() };
         let mut covered = 1;
-        for (wrap, step) in [(Some(D0_WRAP), D0_STEP), (Some(D1_WRAP), D1_STEP), (None, D2_STEP)] {
+        for (dim, &step) in parts.steps.iter().enumerate() {
             if covered >= length {
                 break;
             }
             let needed = length.div_ceil(covered);
-            let size = match wrap.map_or(Some(0), |wrap| bd.get(wrap))? {
+            let size = match parts.wraps.get(dim).map_or(Some(0), |&wrap| bd.get(wrap))? {
                 0 => needed,
                 wrap => needed.min(wrap.into()),
             };
@@ -55,6 +62,15 @@ impl Pattern {
     /// Innermost first.
     pub fn dims(&self) -> &[Dim] {
         &self.dims[..self.rank]
+    }
+
+    /// The words that it visits, from the BD's address.
+    pub fn offsets(&self) -> impl Iterator<Item = u64> {
+        (0..self.length).map(|index| {
+            let step =
+                |(left, sum), dim: &Dim| (left / dim.size, sum + left % dim.size * dim.stride);
+            self.dims().iter().fold((index, 0), step).1
+        })
     }
 
     /// Whether the length stops short of the last word of the nest.
@@ -99,10 +115,21 @@ pub struct Iteration {
 }
 
 impl Iteration {
+    #[inline]
     pub fn of(bd: &Bd) -> Option<Self> {
-        let size = u64::from(bd.get(ITERATION_WRAP)?) + 1;
-        let stride = u64::from(bd.get(ITERATION_STEP)?) + 1;
-        Some(Self { size, stride, first: u64::from(bd.get(ITERATION_CURRENT)?) % size })
+        Self::on(TileKind::Shim, bd)
+    }
+
+    #[inline(always)]
+    pub fn on(kind: TileKind, bd: &Bd) -> Option<Self> {
+        let parts = &kind.layout().parts;
+        let size = u64::from(bd.get(parts.iteration_wrap)?) + 1;
+        let stride = u64::from(bd.get(parts.iteration_step)?) + 1;
+        Some(Self { size, stride, first: u64::from(bd.get(parts.iteration_current)?) % size })
+    }
+
+    pub fn start(&self, run: u64) -> u64 {
+        (self.first + run) % self.size * self.stride
     }
 
     /// The highest start among `runs` runs.

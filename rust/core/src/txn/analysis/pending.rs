@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use super::replay::{Observer, Replay, State, Task, TileState};
+use super::replay::{Dropped, Observer, Replay, State, Task, TileState};
 use super::transfer::Transfer;
 use crate::txn::{Decoded, Flow, Stream, replay};
 
@@ -17,8 +17,11 @@ pub struct Moment {
     pub pending: Vec<Tasks>,
     /// The op is a sync for which no token is coming.
     pub starved: bool,
-    /// The transfers of the tasks above.
+    /// The op is a sync for this task, which a reset has dropped.
+    pub dropped: Option<Task>,
+    /// The transfers of the tasks above, and the id of the task of each.
     pub transfers: Vec<Transfer>,
+    pub owners: Vec<u32>,
 }
 
 #[derive(Debug, Default, Serialize)]
@@ -29,7 +32,7 @@ pub struct Tasks {
 
 /// The moment at which op `index` starts. One past the last op is the end of the stream.
 pub fn moment(stream: &Stream, index: u32, flow: Option<Flow>) -> Moment {
-    let (mut replay, mut ops) = (Replay::default(), stream.ops());
+    let (mut replay, mut ops) = (Replay::of(stream), stream.ops());
     for at in ops.by_ref().take(index as usize) {
         replay.step(&at, &mut Outcome::default());
     }
@@ -42,20 +45,28 @@ pub fn moment(stream: &Stream, index: u32, flow: Option<Flow>) -> Moment {
     if let Some(at) = ops.next() {
         replay.step(&at, &mut outcome);
     }
-    let Outcome { awaited, starved } = outcome;
+    let Outcome { awaited, starved, dropped } = outcome;
 
     let shown = pending.iter().chain([&awaited]).flat_map(|tasks| &tasks.oldest);
     let mut wanted: Vec<_> = shown.map(|task| task.id).collect();
     wanted.sort_unstable();
-    let mut picker = Picker { wanted, flow, seen: 0, transfers: Vec::new() };
+    let mut picker = Picker { wanted, flow, seen: 0, transfers: Vec::new(), owners: Vec::new() };
     replay::replay(stream, &mut picker);
-    Moment { awaited, pending, starved, transfers: picker.transfers }
+    Moment {
+        awaited,
+        pending,
+        starved,
+        dropped,
+        transfers: picker.transfers,
+        owners: picker.owners,
+    }
 }
 
 #[derive(Default)]
 struct Outcome {
     awaited: Tasks,
     starved: bool,
+    dropped: Option<Task>,
 }
 
 impl Observer for Outcome {
@@ -69,6 +80,10 @@ impl Observer for Outcome {
     fn starve(&mut self, _: &Decoded) {
         self.starved = true;
     }
+
+    fn miss(&mut self, _: &Decoded, dropped: Dropped) {
+        self.dropped = Some(dropped.task);
+    }
 }
 
 /// Describes the transfers of some tasks, and only counts the others.
@@ -77,6 +92,7 @@ struct Picker {
     flow: Option<Flow>,
     seen: u32,
     transfers: Vec<Transfer>,
+    owners: Vec<u32>,
 }
 
 impl Observer for Picker {
@@ -84,6 +100,7 @@ impl Observer for Picker {
         for (id, bd) in tile.chain(&task) {
             if self.wanted.binary_search(&task.id).is_ok() {
                 self.transfers.push(Transfer::new(self.seen, task, id, bd, self.flow));
+                self.owners.push(task.id);
             }
             self.seen += 1;
         }
@@ -91,10 +108,8 @@ impl Observer for Picker {
 
     fn finish(&mut self, at: &Decoded, task: Task) {
         if self.wanted.binary_search(&task.id).is_ok() {
-            let own = |transfer: &&mut Transfer| {
-                (transfer.op, transfer.channel) == (task.op, task.channel)
-            };
-            for transfer in self.transfers.iter_mut().filter(own) {
+            let owned = self.transfers.iter_mut().zip(&self.owners);
+            for (transfer, _) in owned.filter(|(_, owner)| **owner == task.id) {
                 transfer.waited_at = Some(at.index);
             }
         }

@@ -4,11 +4,12 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Serialize;
 
-use crate::hw::device::Tile;
-use crate::hw::dma::{Channel, shim_bd};
+use crate::hw::device::{Tile, TileKind};
+use crate::hw::dma::{Channel, Role, shim_bd};
 
 use super::pattern::span_bytes;
-use super::replay::{Observer, State, Task, TileState, Write, replay};
+use super::replay::{Observer, State, Task, TileState, Write, patched_number, replay, resolve};
+use crate::txn::format::companions::Delivered;
 use crate::txn::{Decoded, Flow, Op, Stream};
 
 #[derive(Debug, Default, Serialize)]
@@ -20,6 +21,18 @@ pub struct Summary {
     pub arguments: Vec<Argument>,
     /// The ids of the PDIs that it loads.
     pub pdis: BTreeSet<u16>,
+    /// Shim channels that it waits on without a push, so that something else starts them.
+    pub started_elsewhere: BTreeSet<Channel>,
+    /// The control packets that were replayed with it.
+    pub packets: Option<PacketCounts>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct PacketCounts {
+    pub arg: u64,
+    pub replayed: usize,
+    pub unplaced: u64,
+    pub unplaced_on_shims: u64,
 }
 
 /// A shim channel that the stream uses.
@@ -49,7 +62,15 @@ pub fn summarize(stream: &Stream, flow: Option<Flow>) -> Summary {
         // Something other than this stream starts the BDs that are patched and never pushed.
         argument.exact &= argument.bytes > 0;
     }
+    tally.summary.started_elsewhere.retain(|channel| {
+        channel.tile.kind() == TileKind::Shim && !tally.endpoints.contains_key(channel)
+    });
+    let packets = stream.delivered().map(|delivered| {
+        let &Delivered { arg, unplaced, unplaced_on_shims, .. } = delivered;
+        PacketCounts { arg, replayed: delivered.writes.len(), unplaced, unplaced_on_shims }
+    });
     Summary {
+        packets,
         endpoints: tally.endpoints.into_values().collect(),
         arguments: tally.arguments.into_values().collect(),
         ..tally.summary
@@ -76,18 +97,27 @@ impl Observer for Tally {
         let address = at.op.address().and_then(|address| u32::try_from(address).ok());
         self.summary.tiles.extend(address.map(|address| Tile::split(address).0));
         match at.op {
-            Op::Sync { col, row, .. } => _ = self.summary.tiles.insert(Tile { col, row }),
+            Op::Sync { col, row, direction, channel, .. } => {
+                let tile = Tile { col, row };
+                self.summary.tiles.insert(tile);
+                self.summary.started_elsewhere.extend(Channel::new(tile, direction, channel));
+            }
+            Op::MaskPoll { addr, .. } => {
+                if let Some((tile, Role::Status(direction, index))) = resolve(addr) {
+                    self.summary.started_elsewhere.insert(Channel { tile, direction, index });
+                }
+            }
             Op::LoadPdi { id, .. } => _ = self.summary.pdis.insert(id),
-            Op::Patch { arg_idx, .. } => _ = self.argument(arg_idx),
+            Op::Patch { addr, arg_idx, .. } if patched_number(addr).is_none() => {
+                _ = self.argument(arg_idx)
+            }
             _ => {}
         }
     }
 
     fn write(&mut self, _: &Decoded, write: Write, _: &State) {
-        // A block can run on into the next tile.
-        if let (tile, 0) = Tile::split(write.address) {
-            self.summary.tiles.insert(tile);
-        }
+        // A block can run on into the next tile, and no op names the tile of a control packet.
+        self.summary.tiles.insert(Tile::split(write.address).0);
     }
 
     fn push(&mut self, _: &Decoded, task: Task, tile: &TileState, _: &State) {

@@ -31,6 +31,8 @@ pub struct Transfer {
     pub shape: Shape,
     /// The op that proves it finished.
     pub waited_at: Option<u32>,
+    /// Whether a control packet pushes it. `op` then sends that packet.
+    pub by_packet: bool,
 }
 
 /// Sizes and strides count 32-bit words, outermost first. They are empty if unknown.
@@ -88,6 +90,7 @@ impl Transfer {
             adjusted: address.is_some_and(|address| address.adjusted),
             shape: Shape::of(bd, task.runs),
             waited_at: None,
+            by_packet: task.by_packet,
         }
     }
 }

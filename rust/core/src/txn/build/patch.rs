@@ -12,7 +12,7 @@ use crate::hw::dma::{Field, LOCK_MAX, Role, shim_bd};
 use super::transfers::max_offset_bytes;
 use crate::txn::analysis::pattern::span_bytes;
 use crate::txn::analysis::replay::{
-    BD_WORDS, Bd, Observer, Slot, State, Task, TileState, Write, replay,
+    BD_WORDS, Bd, Observer, Slot, State, Task, TileState, Write, replay_ops,
 };
 use crate::txn::format::fields::Schema;
 use crate::txn::{Decoded, Flow, Op, Stream};
@@ -217,7 +217,7 @@ pub fn value_sites(stream: &Stream, address: u32) -> Vec<(u32, Site)> {
         }
     }
     let mut finder = Finder(address, Vec::new());
-    replay(stream, &mut finder);
+    replay_ops(stream, &mut finder);
     finder.1
 }
 
@@ -272,7 +272,7 @@ fn trace<'a>(
     let wanted = &selection.transfers;
     let (origins, keys, chosen) = Default::default();
     let mut tracer = Tracer { wanted, key_of, origins, keys, chosen, repeats_offsets: false };
-    replay(stream, &mut tracer);
+    replay_ops(stream, &mut tracer);
     let mut owners = HashMap::new();
     for &transfer in wanted {
         let key = tracer.keys.get(transfer as usize).ok_or(PatchError::NoTransfer(transfer))?;

@@ -222,7 +222,7 @@ impl Scheduler {
 /// aiebu, which packages ELFs, refuses an `arg_plus` of over 32 bits.
 pub(super) fn max_offset_bytes(flow: Option<Flow>, arg: u64) -> u64 {
     match flow {
-        Some(Flow::Elf) => u32::MAX.into(),
+        Some(Flow::Elf | Flow::InstructionElf) => u32::MAX.into(),
         _ => (1 << HOST_ADDRESS_BITS) - 1 - Flow::Xclbin.fold(arg),
     }
 }

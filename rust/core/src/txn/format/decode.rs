@@ -1,8 +1,11 @@
 //! Words to ops. A [`Stream`] has been walked to its end once, so reading it again cannot fail.
 //! Nothing is allocated on the word of a count or a size in the input.
 
+use std::sync::Arc;
+
 use crate::hw::device::Device;
 
+use super::companions::{Companions, Delivered};
 use super::encode::{encode, size_word};
 use super::fields::Schema;
 use super::op::{DeviceInfo, Op, Padding, Version, opcode};
@@ -19,6 +22,7 @@ pub struct Stream {
     pub(in crate::txn) words: Vec<u32>,
     pub(in crate::txn) info: DeviceInfo,
     pub(in crate::txn) device: DeviceInfo,
+    pub(in crate::txn) companions: Option<Arc<Companions>>,
 }
 
 impl Stream {
@@ -43,7 +47,7 @@ impl Stream {
         if found < declared {
             return Err(Fault::TooFewOps { declared, found }.at(4 * at));
         }
-        Ok(Self { words, info, device: info })
+        Ok(Self { words, info, device: info, companions: None })
     }
 
     /// What the header says.
@@ -59,6 +63,19 @@ impl Stream {
     /// Overrides a header that lies, and leaves the bytes alone.
     pub fn assume(&mut self, device: Device) {
         self.device = DeviceInfo { version: self.info.version, ..device.into() };
+    }
+
+    /// Its control packets and what its ELF says, if either came with it.
+    pub fn companions(&self) -> Option<&Companions> {
+        self.companions.as_deref()
+    }
+
+    pub fn companions_mut(&mut self) -> &mut Companions {
+        Arc::make_mut(self.companions.get_or_insert_default())
+    }
+
+    pub fn delivered(&self) -> Option<&Delivered> {
+        self.companions()?.delivered.as_ref()
     }
 
     /// The device that was assumed, if it is not the header's.

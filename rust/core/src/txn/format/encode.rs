@@ -143,7 +143,7 @@ impl Builder {
             self.size_bytes() as u32,
         ];
         self.words[..HEADER_WORDS].copy_from_slice(&header);
-        Ok(Stream { words: self.words, info: self.info, device: self.info })
+        Ok(Stream { words: self.words, info: self.info, device: self.info, companions: None })
     }
 
     pub(in crate::txn) fn check_room(&self, more_words: usize) -> Result<(), EncodeError> {

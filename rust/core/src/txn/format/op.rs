@@ -34,9 +34,16 @@ pub enum Flow {
     Xclbin,
     /// A full ELF: no patch does.
     Elf,
+    /// An instruction ELF beside an xclbin: no patch does, and no PDI can be loaded.
+    InstructionElf,
 }
 
 impl Flow {
+    /// Whether the host applies the patches, as relocations.
+    pub const fn relocates(self) -> bool {
+        !matches!(self, Self::Xclbin)
+    }
+
     /// The flow that a patch seems to be for. Only an offset of 2 GiB or more can mislead.
     pub const fn guess(arg_plus: u64) -> Self {
         if arg_plus >= DDR_OFFSET { Self::Xclbin } else { Self::Elf }

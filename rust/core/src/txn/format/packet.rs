@@ -3,10 +3,10 @@
 //! A file of them has no header and names no tile; routing by packet id picks the tile.
 
 pub use crate::hw::packets::FIELDS;
-use crate::hw::packets::{BEATS, HEADER_WORDS, OPERATION, PARITY, READ};
+use crate::hw::packets::{BEATS, HEADER_WORDS, OPERATION, PACKET_ID, PARITY, READ};
 use crate::txn::error::{DecodeError, EncodeError, Fault, in_range};
 
-const PADDED_WORDS: usize = 8;
+pub(in crate::txn) const PADDED_WORDS: usize = 8;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Framing {
@@ -43,6 +43,18 @@ pub struct Packet<'a> {
     pub values: [u64; FIELDS.len()],
     /// Empty for a read.
     pub data: &'a [u32],
+}
+
+impl Packet<'_> {
+    /// Within the tile that it is routed to.
+    pub fn offset(&self) -> u32 {
+        self.values[0] as u32
+    }
+
+    pub fn id(&self) -> u8 {
+        let mut values = FIELDS.iter().zip(self.values);
+        values.find(|(field, _)| **field == PACKET_ID).map_or(0, |(_, id)| id as u8)
+    }
 }
 
 /// A well-formed run of control packets.
@@ -132,7 +144,10 @@ fn data_words(headers: &[u32; 2]) -> usize {
 }
 
 /// The packet that `rest` starts with, and its length in words.
-fn packet_at(rest: &[u32], framing: Framing) -> Result<(Packet<'_>, usize), Fault> {
+pub(in crate::txn) fn packet_at(
+    rest: &[u32],
+    framing: Framing,
+) -> Result<(Packet<'_>, usize), Fault> {
     let start = framing.header_words();
     let mut headers = [0; 2];
     headers[2 - start..].copy_from_slice(rest.get(..start).ok_or(Fault::PacketTruncated)?);

@@ -6,6 +6,7 @@
 
 mod align;
 mod steps;
+mod traffic;
 
 use std::collections::HashMap;
 use std::hash::{Hash, Hasher};
@@ -15,8 +16,9 @@ use rustc_hash::FxHasher;
 use serde::Serialize;
 
 use crate::hw::device::{Tile, TileKind};
+use crate::hw::dma::Channel;
 
-use super::replay::{BD_WORDS, Bd, Task};
+use super::replay::{BD_WORDS, Bd, Replay, Task};
 use super::transfer::Transfer;
 use crate::txn::{DeviceInfo, Stream};
 use align::{Move, Print, align};
@@ -54,6 +56,12 @@ pub enum Change {
         bd: u8,
         sides: Box<Sides<BdContent>>,
     },
+    /// A channel moves the same host bytes in the same order, in other transfers.
+    Division {
+        channel: Channel,
+        transfers: [u64; 2],
+        bytes: u64,
+    },
     /// Any other op.
     Op,
 }
@@ -82,8 +90,12 @@ pub fn diff(a: &Stream, b: &Stream, limit: usize) -> Vec<Difference> {
     if array(a.device()) != array(b.device()) {
         report.add([None; 2], Change::Device);
     }
-    let prints = |stream| Steps::new(stream).map(|step| print(&step)).collect_vec();
-    let (mut left, mut right) = (Steps::new(a), Steps::new(b));
+    // Control packets can be compared only where both streams came with theirs.
+    let with_packets = a.delivered().is_some() && b.delivered().is_some();
+    let replay = |stream| if with_packets { Replay::of(stream) } else { Replay::default() };
+    let steps = |stream| Steps::new(stream, replay(stream));
+    let prints = |stream| steps(stream).map(|step| print(&step)).collect_vec();
+    let (mut left, mut right) = (steps(a), steps(b));
     for next in align(&prints(a), &prints(b)) {
         let a = if next == Move::Right { None } else { left.next() };
         let b = if next == Move::Left { None } else { right.next() };
@@ -92,7 +104,27 @@ pub fn diff(a: &Stream, b: &Stream, limit: usize) -> Vec<Difference> {
             break;
         }
     }
-    report.found.into_iter().flatten().take(limit).collect()
+    let found = report.found.into_iter().flatten();
+    let divisions =
+        (report.count > 0).then(|| divisions([a, b].map(|stream| (stream, replay(stream)))));
+    divisions.into_iter().flatten().take(limit.saturating_sub(1)).chain(found).take(limit).collect()
+}
+
+/// The channels whose transfers were only split or merged.
+fn divisions(sides: [(&Stream, Replay); 2]) -> Vec<Difference> {
+    let [first, second] = sides.map(|(stream, replay)| {
+        let mut channels = traffic::Channels::default();
+        replay.run(stream, &mut channels);
+        channels.0
+    });
+    let divided = first.into_iter().filter_map(|(channel, a)| {
+        let (a, b) = a.zip(*second.get(&channel)?)?;
+        let change =
+            Change::Division { channel, transfers: [a.transfers, b.transfers], bytes: a.bytes };
+        let ops = [Some(a.first_op), Some(b.first_op)];
+        a.is_divided_otherwise_in(&b).then_some(Difference { ops, change })
+    });
+    divided.collect()
 }
 
 fn print(step: &Step) -> Print {

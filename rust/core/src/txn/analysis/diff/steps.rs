@@ -110,10 +110,10 @@ pub struct Steps<'a> {
 }
 
 impl<'a> Steps<'a> {
-    pub fn new(stream: &'a Stream) -> Self {
+    pub fn new(stream: &'a Stream, replay: Replay) -> Self {
         let recorder = Recorder { family: stream.device().family(), ..Recorder::default() };
         let op_count = stream.op_count() as u32;
-        Self { ops: stream.ops(), op_count, replay: Some(Replay::default()), recorder }
+        Self { ops: stream.ops(), op_count, replay: Some(replay), recorder }
     }
 }
 

@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde::Serialize;
 
-use super::rules::Rule;
+use super::rules::{Obstacle, Rule};
 use crate::hw::device::{Family, Tile};
 use crate::txn::DeviceInfo;
 use crate::txn::analysis::wording::{counted, listed};
@@ -37,9 +37,14 @@ impl Rule {
     pub fn severity(&self) -> Severity {
         use Rule::*;
         match self {
-            InvalidBd { certain: false, .. } | BdOutOfReach { certain: false, .. } => {
-                Severity::Warning
-            }
+            InvalidBd { certain: false, .. }
+            | BdOutOfReach { certain: false, .. }
+            | UnreachableMemory { certain: false, .. }
+            | UnreachableLock { certain: false, .. }
+            | UnreachableMemory { obstacle: Obstacle::OutsidePartition, .. }
+            | UnreachableLock { obstacle: Obstacle::OutsidePartition, .. }
+            | WaitOnRing { certain: false, .. }
+            | MissingArgument { is_trace: true, .. } => Severity::Warning,
             UnalignedAddress { .. }
             | OutsideArray { .. }
             | ImpossiblePoll { .. }
@@ -50,10 +55,16 @@ impl Rule {
             | StateEntry { .. }
             | BadScratchpad { .. }
             | EmptyPmLoad
+            | UnreachableMemory { .. }
+            | UnreachableLock { .. }
+            | WaitOnRing { .. }
+            | MissingArgument { .. }
+            | LoadInInstructionElf { .. }
             | WrongFold { .. }
             | BeyondArgument { .. } => Severity::Error,
             RepeatedPdiAcrossDispatches { is_reset: false, .. }
             | PatchWithoutBlockwrite { for_elf: false, .. }
+            | OutputNotAwaited { implied: true, .. }
             | QueueOverflow { .. }
             | BdRewritten { .. } => Severity::Note,
             _ => Severity::Warning,
@@ -74,6 +85,12 @@ impl Rule {
             | ReservedQueueBits { channel, .. }
             | UnpatchedBd { channel, .. }
             | EmptyBd { channel, .. }
+            | UnreachableMemory { channel, .. }
+            | UnreachableLock { channel, .. }
+            | WaitOnRing { channel, .. }
+            | BehindRing { channel, .. }
+            | WaitAfterReset { channel, .. }
+            | OutputNotAwaited { channel, .. }
             | QueueOverflow { channel, .. }
             | BdRewritten { channel, .. } => channel.control_address().into(),
             SyncWithoutToken { tile, direction, index } => {
@@ -81,6 +98,7 @@ impl Rule {
             }
             WrongFold { arg, .. }
             | BeyondArgument { arg, .. }
+            | MissingArgument { arg, .. }
             | UnalignedPatch { arg, .. }
             | ArgumentIndex { arg } => arg,
             UnknownRegister { address } => Tile::split(address).0.address(0).into(),
@@ -133,7 +151,7 @@ impl fmt::Display for Finding {
 }
 
 /// For each rule and severity that has been met, its findings by subject.
-pub(super) struct Findings {
+pub struct Findings {
     family: Family,
     rules: Vec<Vec<(u64, Finding)>>,
 }

@@ -1,23 +1,25 @@
 //! Mistakes that can be found from the stream alone.
 
+mod chains;
 mod finding;
 mod rules;
+mod waits;
 
 use std::collections::BTreeMap;
 
-pub use finding::{Finding, Severity};
-pub use rules::{Advice, MALFORMED, RULES, Rule};
+pub use finding::{Finding, Findings, Severity};
+pub use rules::{Advice, MALFORMED, Obstacle, RULES, Rule};
 
 use crate::hw::device::{COL_SHIFT, Tile, TileKind};
 use crate::hw::dma::queue::{REPEAT, TOKEN};
-use crate::hw::dma::{Channel, QUEUE_DEPTH, Role, shim_bd};
+use crate::hw::dma::{Channel, Role, shim_bd};
 use crate::hw::registers;
 
-use super::pattern::span_bytes;
-use super::replay::{Observer, Slot, State, Task, TileState, Write, next_bd, patched_bd, replay};
+use super::replay::{Dropped, Observer, Slot, State, Task, TileState, Write};
+use super::replay::{patched_bd, patched_number, replay, resolve};
 use crate::txn::format::op::{DDR_OFFSET, TRANSLATED_ARGS};
 use crate::txn::{Decoded, DeviceInfo, Flow, Op, Stream};
-use finding::Findings;
+use waits::Waits;
 
 const MAX_PREEMPT_LEVEL: u8 = 3;
 /// Each is a word of the scratchpad.
@@ -33,6 +35,8 @@ pub struct Options {
     pub flow: Option<Flow>,
     /// The size of each argument's buffer.
     pub arg_bytes: BTreeMap<u64, u64>,
+    /// How many buffers it passes.
+    pub arg_count: Option<u64>,
 }
 
 pub fn lint(stream: &Stream, options: &Options) -> Vec<Finding> {
@@ -43,8 +47,10 @@ pub fn lint(stream: &Stream, options: &Options) -> Vec<Finding> {
         scratchpad: None,
         loads: None,
         configures: false,
+        waits: Waits::default(),
     };
     replay(stream, &mut linter);
+    linter.order_close(None);
     // The next dispatch starts with the last PDI still loaded.
     if let Some((first, last)) = linter.loads.filter(|(first, last)| first.pdi == last.pdi) {
         let is_reset = first.op != last.op || linter.configures;
@@ -73,6 +79,7 @@ struct Linter<'a> {
     loads: Option<(Load, Load)>,
     /// Whether the stream sets up routes or programs after a load, which was then meant as a reset.
     configures: bool,
+    waits: Waits,
 }
 
 impl Linter<'_> {
@@ -105,6 +112,10 @@ impl Linter<'_> {
     #[inline(always)]
     fn check_patch(&mut self, at: &Decoded, address: u64, arg: u64, arg_plus: u64) {
         if patched_bd(address).is_none() {
+            // Only aiebu is known to make sense of these, and they hold no offset.
+            if patched_number(address).is_some() && self.options.flow != Some(Flow::Xclbin) {
+                return;
+            }
             self.report(at, Rule::MisplacedPatch { address });
         }
         if !arg_plus.is_multiple_of(4) {
@@ -118,7 +129,7 @@ impl Linter<'_> {
             let within_buffer = self.options.arg_bytes.get(&arg).is_some_and(|&all| arg_plus < all);
             let wrong = match self.options.flow {
                 Some(Flow::Xclbin) => !folded,
-                Some(Flow::Elf) => folded && !within_buffer,
+                Some(_) => folded && !within_buffer,
                 None => false,
             };
             if wrong {
@@ -141,6 +152,7 @@ impl Linter<'_> {
             Op::Preempt { level } if level > MAX_PREEMPT_LEVEL => {
                 self.report(at, Rule::PreemptLevel { level });
             }
+            Op::MergeSync { .. } | Op::Custom { .. } => self.waits.forget_outputs(),
             Op::LoadPmStart { count: 0, .. } => self.report(at, Rule::EmptyPmLoad),
             Op::CreateScratchpad { usage, size, .. } => {
                 let earlier_op = self.scratchpad.map(|(op, _)| op);
@@ -167,6 +179,11 @@ impl Linter<'_> {
                 let load = Load { op: at.index, offset: at.offset, pdi: (id, size, addr) };
                 if let Some((_, last)) = self.loads.filter(|(_, last)| last.pdi == load.pdi) {
                     self.report(at, Rule::RepeatedPdi { id, earlier_op: last.op });
+                } else {
+                    self.order_close(Some(at.index));
+                }
+                if self.options.flow == Some(Flow::InstructionElf) {
+                    self.report(at, Rule::LoadInInstructionElf { id });
                 }
                 self.loads = Some((self.loads.map_or(load, |(first, _)| first), load));
             }
@@ -188,22 +205,6 @@ impl Linter<'_> {
                 self.report(at, Rule::UnknownRegister { address });
             }
             _ => {}
-        }
-    }
-
-    #[inline]
-    fn check_reach(
-        &mut self,
-        at: &Decoded,
-        channel: Channel,
-        bd: u8,
-        after: Option<u8>,
-        certain: bool,
-    ) {
-        let ids = channel.tile.kind().layout().bds_of(channel.index);
-        if !ids.contains(&bd.into()) {
-            let (first, last) = (ids.start, ids.end - 1);
-            self.report(at, Rule::BdOutOfReach { channel, bd, after, first, last, certain });
         }
     }
 }
@@ -229,12 +230,20 @@ impl Observer for Linter<'_> {
                 if val & !mask != 0 {
                     self.report(at, Rule::ImpossiblePoll { address, val, mask });
                 }
+                if !matches!(resolve(address), Some((_, Role::Status(..)))) {
+                    self.waits.forget_outputs();
+                }
             }
             Op::Patch { addr, arg_idx, arg_plus, .. } => {
                 self.check_address(at, addr);
                 self.check_patch(at, addr, arg_idx, arg_plus);
             }
-            Op::Sync { col, row, .. } => self.check_tile(at, col.into(), row),
+            Op::Sync { col, row, ncol, nrow, .. } => {
+                self.check_tile(at, col.into(), row);
+                if (ncol, nrow) != (1, 1) {
+                    self.waits.forget_outputs();
+                }
+            }
             _ => self.check_rare(at),
         }
     }
@@ -267,11 +276,17 @@ impl Observer for Linter<'_> {
 
     #[inline(always)]
     fn patch(&mut self, at: &Decoded, tile: Tile, bd: u8, slot: &Slot) {
+        if let (Op::Patch { arg_idx: arg, .. }, Some(count)) = (at.op, self.options.arg_count)
+            && arg >= count
+        {
+            let is_trace = slot.bd.get(shim_bd::PACKET) == Some(1);
+            self.report(at, Rule::MissingArgument { arg, count, is_trace });
+        }
         if !slot.block_written {
             // Only ELF packaging needs the block: the firmware patches the register itself.
             let written = slot.bd.known.iter().any(|&bits| bits != 0);
             if !(written && self.options.flow == Some(Flow::Xclbin)) {
-                let for_elf = self.options.flow == Some(Flow::Elf);
+                let for_elf = self.options.flow.is_some_and(Flow::relocates);
                 self.report(at, Rule::PatchWithoutBlockwrite { tile, bd, for_elf });
             }
         }
@@ -279,57 +294,27 @@ impl Observer for Linter<'_> {
 
     #[inline(always)]
     fn rewrite(&mut self, at: &Decoded, bd: u8, task: Task) {
+        self.waits.leave_ring(task);
         self.report(at, Rule::BdRewritten { channel: task.channel, bd, push_op: task.op });
     }
 
     #[inline]
     fn push(&mut self, at: &Decoded, task: Task, tile: &TileState, state: &State) {
-        let Task { channel, bd, .. } = task;
-        let kind = channel.tile.kind();
-        if let Some(slot) = tile.slots.get(usize::from(bd))
-            && slot.bd.get(kind.layout().valid) == Some(0)
-        {
-            return self
-                .report(at, Rule::InvalidBd { channel, bd, certain: state.is_certain(slot) });
-        }
-        if kind != TileKind::Shim {
-            self.check_reach(at, channel, bd, None, true);
-            if let Some(slot) = tile.slots.get(usize::from(bd))
-                && let Some(next) = next_bd(&slot.bd, kind)
-            {
-                self.check_reach(at, channel, next, Some(bd), state.is_certain(slot));
-            }
-            return;
-        }
-        let ahead = tile.queue(channel).queued;
-        if ahead >= QUEUE_DEPTH {
-            self.report(at, Rule::QueueOverflow { channel, ahead });
-        }
-        for (bd, content) in tile.chain(&task) {
-            if content.get(shim_bd::LENGTH) == Some(0) {
-                self.report(at, Rule::EmptyBd { channel, bd });
-            }
-            match content.host_address() {
-                Some(address) => {
-                    if let Some(&arg_bytes) = self.options.arg_bytes.get(&address.arg)
-                        && !address.adjusted
-                        && let Some(span @ 1..) = span_bytes(content, task.runs)
-                        && let end = address.offset(self.options.flow).saturating_add(span)
-                        && end > arg_bytes
-                    {
-                        let arg = address.arg;
-                        self.report(at, Rule::BeyondArgument { arg, end, arg_bytes, channel, bd });
-                    }
-                }
-                None if content.patch.is_some() || content.get(shim_bd::ADDRESS_LOW).is_some() => {
-                    self.report(at, Rule::UnpatchedBd { channel, bd });
-                }
-                None => {}
-            }
-        }
+        self.order_push(at, task, tile);
+        self.check_task(at, task, tile, state);
+    }
+
+    #[inline(always)]
+    fn finish(&mut self, at: &Decoded, task: Task) {
+        self.order_finish(at, task);
+    }
+
+    fn miss(&mut self, at: &Decoded, dropped: Dropped) {
+        self.order_dropped(at, dropped);
     }
 
     fn starve(&mut self, at: &Decoded) {
+        self.waits.forget_outputs();
         if let Op::Sync { col, row, direction, channel: index, .. } = at.op
             && self.has_tile(col.into(), row)
         {

@@ -1,10 +1,11 @@
 //! Each rule's code, values and wording. `docs/lint.md` describes them.
 
 use serde::Serialize;
+use thiserror::Error;
 
 use crate::hw::device::{Family, Tile};
 use crate::hw::dma::Channel;
-use crate::txn::analysis::wording::{register_name, sync_channel};
+use crate::txn::analysis::wording::{counted, register_name, sync_channel};
 
 /// What is the same for every finding of a rule.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -76,9 +77,10 @@ rules! { |family, op|
         cause "A poll ends when reg & mask == value, and that can never hold."
         fix "Check the order of the two: mlir-aie takes the value first, aie-rt the mask."
     }
-    InvalidBd { channel: Channel, bd: u8, certain: bool } = "invalid-bd" {
+    InvalidBd { channel: Channel, bd: u8, after: Option<u8>, certain: bool } = "invalid-bd" {
         message(
-            "{channel} is pushed BD {bd}, which the stream wrote with valid = 0{unless}",
+            "{channel} {how} BD {bd}, which the stream wrote with valid = 0{unless}",
+            how = after.map_or("is pushed".into(), |bd| format!("goes on from BD {bd} to")),
             unless = unless_packets(certain),
         )
         cause "The channel stops with its BD-invalid status set, and moves nothing."
@@ -134,12 +136,12 @@ rules! { |family, op|
         message(
             "the patch of argument {arg} has offset {arg_plus:#x}, {fold}",
             fold = match folded {
-                true => "with the fold that a full ELF must not have",
+                true => "with the fold that an ELF must not have",
                 false => "without the fold that an xclbin run needs",
             },
         )
-        cause "From the sixth argument on, an xclbin run needs 0x80000000 in the offset and a \
-               full ELF must not have it. Otherwise the DMA is 2 GiB off the buffer."
+        cause "From the sixth argument on, insts.bin beside an xclbin needs 0x80000000 in the \
+               offset and an ELF must not have it. Otherwise the DMA is 2 GiB off the buffer."
         fix "Build the stream for the flow that runs it: fold=, or --aie-npu-fold-ddr-addr- \
              offset."
     }
@@ -255,6 +257,91 @@ rules! { |family, op|
                channel, such as the output's, implies that the task is over."
         fix "Wait for that task first, or use another BD."
     }
+    UnreachableMemory {
+        channel: Channel, bd: u8, byte: u64, obstacle: Obstacle, certain: bool
+    } = "unreachable-memory" {
+        message(
+            "BD {bd} on {channel} reaches address {byte:#x}, {obstacle}{unless}",
+            unless = unless_packets(certain),
+        )
+        cause "A core tile's DMA sees its own memory. A mem tile's sees its west neighbour's at 0, \
+               its own at 0x80000 and its east neighbour's at 0x100000."
+        fix "Correct the address or the length, or move the buffer or the channel."
+    }
+    UnreachableLock {
+        channel: Channel, bd: u8, lock: u32, obstacle: Obstacle, certain: bool
+    } = "unreachable-lock" {
+        message(
+            "BD {bd} on {channel} uses lock id {lock}, {obstacle}{unless}",
+            unless = unless_packets(certain),
+        )
+        cause "A mem tile's BD names its west neighbour's locks from 0, its own from 64 and its \
+               east neighbour's from 128."
+        fix "Add 64 for a lock of the tile itself, or move the lock or the channel."
+    }
+    WaitOnRing { channel: Channel, bd: u8, push_op: u32, certain: bool } = "wait-on-ring" {
+        message(
+            "the wait on {channel} needs the task of op {push_op}, whose chain returns to BD \
+             {bd}{unless}",
+            unless = unless_packets(certain),
+        )
+        cause "A ring of BDs runs for ever, so the task issues no token and the channel never idles."
+        fix "Clear use_next in the last BD, and use a repeat count to run the chain again."
+    }
+    BehindRing { channel: Channel, bd: u8, push_op: u32 } = "behind-ring" {
+        message(
+            "{channel} is pushed a task behind that of op {push_op}, whose chain returns to BD {bd}"
+        )
+        cause "A ring of BDs runs for ever, so no later task of its channel starts."
+        fix "End the first chain, or reset the channel before the push."
+    }
+    WaitAfterReset { channel: Channel, push_op: u32, reset_op: u32 } = "wait-after-reset" {
+        message(
+            "the sync on {channel} needs the task of op {push_op}, which the reset at op \
+             {reset_op} drops"
+        )
+        cause "Unless the task happens to finish before the reset, its token never comes."
+        fix "Wait before the PDI load or the channel's reset, or push after it."
+    }
+    OutputNotAwaited { channel: Channel, load_op: Option<u32>, implied: bool } = "output-not-awaited" {
+        message(
+            "the output on {channel} is not waited for before {end}{unless}",
+            end = load_op.map_or("the stream ends".into(), |op| format!("the load at op {op}")),
+            unless = if implied { ", unless another wait implies it" } else { "" },
+        )
+        cause "The host may read the buffer before it is written, and a reset cuts the transfer off."
+        fix "Ask for a token in the push, and sync on the channel."
+    }
+    MissingArgument { arg: u64, count: u64, is_trace: bool } = "missing-argument" {
+        message(
+            "the patch names argument {arg}, but the sequence has {}{}",
+            counted(count, "buffer"),
+            if is_trace { "; if it is for a trace, the host must pass one more" } else { "" },
+        )
+        cause "The BD gets no buffer's address, so the DMA reads or writes elsewhere."
+        fix "Count the buffers from 0, or add the argument."
+    }
+    LoadInInstructionElf { id: u16 } = "load-in-instruction-elf" {
+        message("PDI {id} is loaded by a stream that runs beside an xclbin")
+        cause "Only a full ELF holds PDIs, and aiebu refuses the op in any other."
+        fix "Package the stream and its PDIs as a full ELF."
+    }
+}
+
+/// Why a channel cannot reach an address or a lock.
+#[derive(Clone, Copy, Debug, Error, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Obstacle {
+    #[error("past all that its tile sees")]
+    PastTheEnd,
+    #[error("in a west neighbour that its tile does not have")]
+    NoWestNeighbour,
+    #[error("in the mem tile west of the partition, which is not the design's own")]
+    OutsidePartition,
+    #[error("in an east neighbour that its tile does not have")]
+    NoEastNeighbour,
+    #[error("in a neighbour, which channels 4 and 5 cannot reach")]
+    LocalChannel,
 }
 
 fn unless_packets(certain: bool) -> &'static str {

@@ -3,14 +3,20 @@
 //! It follows BDs, queues, tokens and patches. What the stream has not written is unknown, and is
 //! again after a PDI load. Cores, locks and stream switches are not emulated: a task is finished
 //! only once a sync or a status poll proves it. A task is shown its BDs as they are at the push.
+//! Control packets that came with the stream take effect at the push that sends them.
 
 mod state;
 
-pub use state::{BD_WORDS, Bd, Chain, HostAddress, Queue, Slot, State, Task, TileState, next_bd};
+use std::sync::Arc;
+
+pub use state::{
+    BD_WORDS, Bd, Chain, Dropped, HostAddress, Queue, Slot, State, Task, TileState, next_bd,
+};
 
 use crate::hw::device::{Tile, TileKind};
-use crate::hw::dma::{Channel, QUEUE_DEPTH, Role, control, queue, shim_bd, status};
+use crate::hw::dma::{Channel, Field, Parts, QUEUE_DEPTH, Role, control, queue, shim_bd, status};
 
+use crate::txn::format::companions::Companions;
 use crate::txn::{Decoded, Op, Stream};
 
 /// A write of one register, or of a run of words in one BD or memory.
@@ -40,14 +46,18 @@ pub trait Observer {
     fn finish(&mut self, at: &Decoded, task: Task) {}
     /// A sync finds no token left to take.
     fn starve(&mut self, at: &Decoded) {}
+    /// A sync finds no token but that of a task which a reset has dropped.
+    fn miss(&mut self, at: &Decoded, dropped: Dropped) {}
 }
 
-/// Replays a whole stream.
+/// Replays a whole stream, with its control packets.
 pub fn replay(stream: &Stream, observer: &mut impl Observer) {
-    let mut replay = Replay::default();
-    for at in stream.ops() {
-        replay.step(&at, observer);
-    }
+    Replay::of(stream).run(stream, observer);
+}
+
+/// Replays only what is in a stream's own words.
+pub fn replay_ops(stream: &Stream, observer: &mut impl Observer) {
+    Replay::default().run(stream, observer);
 }
 
 /// The tile and the role of an address, if it can be that of a register.
@@ -77,6 +87,20 @@ pub fn patched_bd(address: u64) -> Option<(Tile, u8)> {
     }
 }
 
+/// The BD and the field at `address`, if aiebu makes a patch of it set a number from the host.
+pub fn patched_number(address: u64) -> Option<(Tile, u8, Field)> {
+    let (tile, Role::Bd { bd, word }) = resolve(address)? else {
+        return None;
+    };
+    let Parts { length, address, .. } = tile.kind().layout().parts;
+    let fields = match tile.kind() {
+        TileKind::Shim => &[length][..],
+        TileKind::Mem => &[length, address],
+        TileKind::Core => &[],
+    };
+    fields.iter().find(|field| field.word == usize::from(word)).map(|&field| (tile, bd, field))
+}
+
 #[derive(Debug, Default)]
 pub struct Replay {
     state: State,
@@ -84,9 +108,26 @@ pub struct Replay {
     /// Tokens asked for and not yet taken, and channels among which theirs are.
     tokens: u32,
     token_channels: Vec<Channel>,
+    companions: Option<Arc<Companions>>,
+    /// How many writes of control packets have been applied, and whether one is being.
+    packet_writes: usize,
+    in_packet: bool,
 }
 
 impl Replay {
+    /// A replay that applies the control packets which came with `stream`.
+    pub fn of(stream: &Stream) -> Self {
+        let companions = stream.delivered().and(stream.companions.clone());
+        Self { companions, ..Self::default() }
+    }
+
+    #[inline(always)]
+    pub fn run(mut self, stream: &Stream, observer: &mut impl Observer) {
+        for at in stream.ops() {
+            self.step(&at, observer);
+        }
+    }
+
     pub fn state(&self) -> &State {
         &self.state
     }
@@ -122,7 +163,12 @@ impl Replay {
                         adjusted: false,
                     });
                 }
-                None => self.forget_pair(addr),
+                None => match patched_number(addr) {
+                    Some((tile, bd, field)) => {
+                        self.change(at, tile, bd, observer).bd.forget_field(field)
+                    }
+                    None => self.forget_pair(addr),
+                },
             },
             Op::UpdateReg { addr, .. } => {
                 let bd = patched_bd(addr.into());
@@ -136,6 +182,33 @@ impl Replay {
             Op::LoadPdi { .. } => self.state.loads += 1,
             _ => {}
         }
+        if self.companions.is_some() {
+            self.apply_packets(at, observer);
+        }
+    }
+
+    #[cold]
+    fn apply_packets(&mut self, at: &Decoded, observer: &mut impl Observer) {
+        let companions = self.companions.clone();
+        let all = companions.iter().flat_map(|companions| &companions.delivered);
+        let coming = all.flat_map(|delivered| &delivered.writes[self.packet_writes..]);
+        let due: Vec<_> = coming.take_while(|write| write.op == at.index).collect();
+        self.packet_writes += due.len();
+        self.in_packet = true;
+        for write in due {
+            let (addr, data) = (write.address, &write.values[..]);
+            let at = Decoded { op: Op::BlockWrite { addr, col: 0, row: 0, data }, ..*at };
+            self.write(&at, addr.into(), data, u32::MAX, observer);
+            let mut words = (u64::from(addr)..).step_by(4).take(data.len());
+            if let Some((tile, bd)) = words.find_map(patched_bd) {
+                let bd = &mut self.state.tile_mut(tile).slots[usize::from(bd)].bd;
+                match write.patch {
+                    Some((arg, plus)) => bd.set_patch(HostAddress { arg, plus, adjusted: false }),
+                    None => bd.forget_address(),
+                }
+            }
+        }
+        self.in_packet = false;
     }
 
     #[inline(always)]
@@ -162,7 +235,8 @@ impl Replay {
             address += 4 * values.len() as u64;
             match role {
                 Role::Bd { bd, word } => {
-                    let deliveries = self.state.deliveries;
+                    // When a packet arrives, and at times where, is not known for certain.
+                    let deliveries = if self.in_packet { u32::MAX } else { self.state.deliveries };
                     let slot = self.change(at, tile, bd, observer);
                     slot.bd.write(word.into(), values, mask);
                     slot.block_written |= matches!(at.op, Op::BlockWrite { .. });
@@ -174,7 +248,8 @@ impl Replay {
                 Role::Control(direction, index)
                     if tile.kind() != TileKind::Shim && control::RESET.of(values[0]) == 1 =>
                 {
-                    self.state.tile_mut(tile).queue_mut(Channel { tile, direction, index }).reset();
+                    let channel = Channel { tile, direction, index };
+                    self.state.tile_mut(tile).queue_mut(channel).reset(Some(at.index));
                 }
                 _ => {}
             }
@@ -217,6 +292,7 @@ impl Replay {
             bd: channel.tile.kind().layout().queue_bd.of(word) as u8,
             runs: queue::REPEAT.of(word) as u16 + 1,
             token: queue::TOKEN.of(word) == 1,
+            by_packet: self.in_packet,
         };
         self.pushes += 1;
         self.state.tile_mut(channel.tile);
@@ -224,14 +300,14 @@ impl Replay {
             observer.push(at, task, tile, &self.state);
         }
         let tile = self.state.tile_mut(channel.tile);
-        let mut has_packets = false;
-        let mut chain = tile.chain(&task).fold(0u64, |chain, (id, _)| chain | 1 << id);
+        let (parts, mut has_packets) = (&channel.tile.kind().layout().parts, false);
+        let mut chain = tile.walk(&task).fold(0u64, |chain, (id, _)| chain | 1 << id);
         while chain != 0 {
             let slot = &mut tile.slots[chain.trailing_zeros() as usize];
             chain &= chain - 1;
             slot.user = Some(task);
-            advance_iteration(&mut slot.bd, task.runs);
-            has_packets |= slot.bd.get(shim_bd::PACKET) == Some(1);
+            advance_iteration(&mut slot.bd, parts, task.runs);
+            has_packets |= slot.bd.get(parts.packet) == Some(1);
         }
         let queue = tile.queue_mut(channel);
         queue.pending.push_back(task);
@@ -249,7 +325,9 @@ impl Replay {
     fn take_token(&mut self, at: &Decoded, channel: Channel, observer: &mut impl Observer) -> bool {
         let queue = self.state.tile_mut(channel.tile).queue_mut(channel);
         if queue.spare_tokens + queue.coming_tokens == 0 {
-            return false;
+            let dropped = queue.dropped.pop();
+            self.tokens -= u32::from(dropped.is_some());
+            return dropped.map(|dropped| observer.miss(at, dropped)).is_some();
         }
         let waits = queue.spare_tokens == 0;
         while queue.spare_tokens == 0
@@ -306,12 +384,12 @@ impl Replay {
     }
 }
 
-/// The hardware counts the runs of a shim BD in the BD itself.
+/// The hardware counts the runs of a BD in the BD itself.
 #[inline]
-fn advance_iteration(bd: &mut Bd, runs: u16) {
-    if let Some(wrap @ 1..) = bd.get(shim_bd::ITERATION_WRAP)
-        && let Some(current) = bd.get(shim_bd::ITERATION_CURRENT)
+fn advance_iteration(bd: &mut Bd, parts: &Parts, runs: u16) {
+    if let Some(wrap @ 1..) = bd.get(parts.iteration_wrap)
+        && let Some(current) = bd.get(parts.iteration_current)
     {
-        shim_bd::ITERATION_CURRENT.set(&mut bd.words, (current + u32::from(runs)) % (wrap + 1));
+        parts.iteration_current.set(&mut bd.words, (current + u32::from(runs)) % (wrap + 1));
     }
 }

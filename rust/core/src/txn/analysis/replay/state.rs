@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 
 use crate::hw::device::{ROW_SHIFT, Tile, TileKind};
-use crate::hw::dma::{Channel, Direction, Field, MAX_CHANNELS, shim_bd};
+use crate::hw::dma::{Channel, Direction, Field, Layout, MAX_CHANNELS, shim_bd};
 use crate::txn::format::op::Flow;
 
 pub const BD_WORDS: usize = 8;
@@ -67,11 +67,21 @@ impl Bd {
     /// Producers also put the offset into the BD, but the patch replaces that copy.
     #[inline]
     pub(super) fn set_patch(&mut self, address: HostAddress) {
-        for field in ADDRESS_FIELDS {
-            field.set(&mut self.words, 0);
-            field.set(&mut self.known, 0);
-        }
+        self.forget_address();
         self.patch = Some(address);
+    }
+
+    #[inline]
+    pub(super) fn forget_field(&mut self, field: Field) {
+        field.set(&mut self.words, 0);
+        field.set(&mut self.known, 0);
+    }
+
+    /// A shim BD has an address that only the host knows.
+    #[inline]
+    pub(super) fn forget_address(&mut self) {
+        ADDRESS_FIELDS.into_iter().for_each(|field| self.forget_field(field));
+        self.patch = None;
     }
 
     pub(super) fn forget(&mut self, word: usize) {
@@ -99,13 +109,22 @@ pub struct Task {
     #[serde(flatten)]
     pub channel: Channel,
     /// Counts all pushes of the stream.
-    #[serde(skip)]
     pub id: u32,
     pub op: u32,
     pub bd: u8,
     /// How often the BD, or the chain that it starts, runs.
     pub runs: u16,
     pub token: bool,
+    /// Whether a control packet pushes it. `op` then sends that packet.
+    pub by_packet: bool,
+}
+
+/// A task that asked for a token, and was pending at a reset.
+#[derive(Clone, Copy, Debug)]
+pub struct Dropped {
+    pub task: Task,
+    /// `None` if a PDI load reset the whole array.
+    pub channel_reset_op: Option<u32>,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -116,8 +135,10 @@ pub struct Queue {
     pub queued: usize,
     /// Tokens that pending tasks will issue.
     pub(super) coming_tokens: u32,
-    /// Tokens of tasks that are no longer pending, which no sync has taken.
+    /// Tokens of finished tasks, which no sync has taken.
     pub(super) spare_tokens: u32,
+    /// These may have issued their tokens before the reset, or never.
+    pub(super) dropped: Vec<Dropped>,
 }
 
 impl Queue {
@@ -130,11 +151,11 @@ impl Queue {
         Some(task)
     }
 
-    /// Gives up on the pending tasks. They may have issued their tokens before the reset.
-    pub(super) fn reset(&mut self) {
-        self.pending.clear();
-        self.queued = 0;
-        self.spare_tokens += std::mem::take(&mut self.coming_tokens);
+    /// Gives up on the pending tasks.
+    pub(super) fn reset(&mut self, channel_reset_op: Option<u32>) {
+        let with_token = self.pending.drain(..).filter(|task| task.token);
+        self.dropped.extend(with_token.map(|task| Dropped { task, channel_reset_op }));
+        (self.queued, self.coming_tokens) = (0, 0);
     }
 }
 
@@ -157,7 +178,7 @@ impl TileState {
     fn reset(&mut self, loads: u32) {
         self.loads = loads;
         self.slots.fill(Slot::default());
-        self.queues.as_flattened_mut().iter_mut().for_each(Queue::reset);
+        self.queues.as_flattened_mut().iter_mut().for_each(|queue| queue.reset(None));
     }
 
     #[inline]
@@ -170,18 +191,41 @@ impl TileState {
         &mut self.queues[channel.direction as usize][usize::from(channel.index)]
     }
 
-    /// The BDs that a shim's task runs, as far as they are known, each once; none on other tiles.
+    /// The BDs that a task runs, as far as they are known, each once.
+    #[inline]
+    pub fn walk(&self, task: &Task) -> Chain<'_> {
+        let layout = task.channel.tile.kind().layout();
+        Chain { slots: &self.slots, layout, next: Some(task.bd), seen: 0 }
+    }
+
+    /// As [`Self::walk`] for a transfer to or from the host, and nothing on other tiles.
     #[inline]
     pub fn chain(&self, task: &Task) -> Chain<'_> {
         let on_shim = task.channel.tile.kind() == TileKind::Shim;
-        Chain { slots: &self.slots, next: on_shim.then_some(task.bd), seen: 0 }
+        let layout = TileKind::Shim.layout();
+        Chain { slots: &self.slots, layout, next: on_shim.then_some(task.bd), seen: 0 }
     }
 }
 
 pub struct Chain<'a> {
     slots: &'a [Slot],
+    layout: &'static Layout,
     next: Option<u8>,
     seen: u64,
+}
+
+impl Chain<'_> {
+    /// The id that comes next, even if the tile has no such BD.
+    #[inline(always)]
+    pub fn coming(&self) -> Option<u8> {
+        self.next.filter(|id| self.seen & 1 << id == 0)
+    }
+
+    /// Once the chain has been gone through, the BD that it returns to.
+    #[inline(always)]
+    pub fn ring(&self) -> Option<u8> {
+        self.next.filter(|id| self.seen & 1 << id != 0)
+    }
 }
 
 impl<'a> Iterator for Chain<'a> {
@@ -189,17 +233,21 @@ impl<'a> Iterator for Chain<'a> {
 
     #[inline(always)]
     fn next(&mut self) -> Option<Self::Item> {
-        let id = self.next.filter(|id| self.seen & 1 << id == 0)?;
+        let id = self.coming()?;
         let slot = self.slots.get(usize::from(id))?;
         self.seen |= 1 << id;
-        self.next = next_bd(&slot.bd, TileKind::Shim);
+        self.next = next_in(&slot.bd, self.layout);
         Some((id, &slot.bd))
     }
 }
 
 #[inline(always)]
 pub fn next_bd(bd: &Bd, kind: TileKind) -> Option<u8> {
-    let layout = kind.layout();
+    next_in(bd, kind.layout())
+}
+
+#[inline(always)]
+fn next_in(bd: &Bd, layout: &Layout) -> Option<u8> {
     bd.get(layout.use_next).filter(|&used| used == 1)?;
     bd.get(layout.next).map(|id| id as u8)
 }

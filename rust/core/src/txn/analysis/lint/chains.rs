@@ -1,0 +1,157 @@
+//! The rules for the BDs that a task runs, on any kind of tile.
+
+use super::{Linter, Obstacle, Rule};
+use crate::hw::device::{Family, TileKind};
+use crate::hw::dma::{Channel, QUEUE_DEPTH, mem_bd, shim_bd};
+use crate::txn::Decoded;
+use crate::txn::analysis::pattern::{Iteration, Pattern, span_bytes};
+use crate::txn::analysis::replay::{Bd, State, Task, TileState};
+
+/// A mem tile's higher channels reach only its own memory and locks (mlir-aie's `AIEDialect.cpp`).
+const CHANNELS_WITH_NEIGHBOURS: u8 = 4;
+
+/// A BD on a task's way.
+#[derive(Clone, Copy)]
+struct Link<'a> {
+    channel: Channel,
+    bd: u8,
+    content: &'a Bd,
+    /// Whether the task surely runs this BD, with this content.
+    certain: bool,
+}
+
+impl Linter<'_> {
+    #[inline]
+    pub(super) fn check_task(&mut self, at: &Decoded, task: Task, tile: &TileState, state: &State) {
+        let channel = task.channel;
+        let layout = channel.tile.kind().layout();
+        let ahead = tile.queue(channel).queued;
+        if ahead >= QUEUE_DEPTH {
+            self.report(at, Rule::QueueOverflow { channel, ahead });
+        }
+        let (mut after, mut certain) = (None, !task.by_packet);
+        let mut chain = tile.walk(&task);
+        while let Some(bd) = chain.coming() {
+            let ids = layout.bds_of(channel.index);
+            if !ids.contains(&bd.into()) {
+                let (first, last) = (ids.start, ids.end - 1);
+                let rule = Rule::BdOutOfReach { channel, bd, after, first, last, certain };
+                return self.report(at, rule);
+            }
+            let Some((_, content)) = chain.next() else { break };
+            certain &= state.is_certain(&tile.slots[usize::from(bd)]);
+            if content.get(layout.valid) == Some(0) {
+                return self.report(at, Rule::InvalidBd { channel, bd, after, certain });
+            }
+            let link = Link { channel, bd, content, certain };
+            match channel.tile.kind() {
+                TileKind::Shim => self.check_host_access(at, link, task),
+                _ => self.check_tile_access(at, link, task),
+            }
+            after = Some(bd);
+        }
+        if let Some(ring) = chain.ring() {
+            self.waits.enter_ring(task, ring, certain);
+        }
+    }
+
+    #[inline(always)]
+    fn check_host_access(&mut self, at: &Decoded, link: Link, task: Task) {
+        let Link { channel, bd, content, .. } = link;
+        if content.get(shim_bd::LENGTH) == Some(0) {
+            self.report(at, Rule::EmptyBd { channel, bd });
+        }
+        match content.host_address() {
+            Some(address) => {
+                if let Some(&arg_bytes) = self.options.arg_bytes.get(&address.arg)
+                    && !address.adjusted
+                    && let Some(span @ 1..) = span_bytes(content, task.runs)
+                    && let end = address.offset(self.options.flow).saturating_add(span)
+                    && end > arg_bytes
+                {
+                    let arg = address.arg;
+                    self.report(at, Rule::BeyondArgument { arg, end, arg_bytes, channel, bd });
+                }
+            }
+            None if content.patch.is_some() || content.get(shim_bd::ADDRESS_LOW).is_some() => {
+                self.report(at, Rule::UnpatchedBd { channel, bd });
+            }
+            None => {}
+        }
+    }
+
+    #[inline(never)]
+    fn check_tile_access(&mut self, at: &Decoded, link: Link, task: Task) {
+        let Link { channel, bd, content, certain } = link;
+        let layout = channel.tile.kind().layout();
+        let parts = &layout.parts;
+        let (acquires, releases) = (content.get(parts.acquire), content.get(parts.release_value));
+        // A BD that moves nothing is a way to pass a lock on.
+        if [content.get(parts.length), acquires, releases] == [Some(0); 3] {
+            self.report(at, Rule::EmptyBd { channel, bd });
+        }
+        for (used, id) in [(acquires, parts.acquire_id), (releases, parts.release_id)] {
+            if let (Some(1..), Some(lock)) = (used, content.get(id))
+                && let Some(obstacle) = self.obstacle(channel, (lock / layout.locks).into())
+            {
+                self.report(at, Rule::UnreachableLock { channel, bd, lock, obstacle, certain });
+            }
+        }
+        for byte in reached_bytes(content, task).into_iter().flatten().flatten() {
+            if let Some(obstacle) = self.obstacle(channel, byte / u64::from(layout.memory_bytes)) {
+                let rule = Rule::UnreachableMemory { channel, bd, byte, obstacle, certain };
+                return self.report(at, rule);
+            }
+        }
+    }
+
+    /// Why a channel cannot use the memory or the locks of one of the tiles that its BDs can name.
+    fn obstacle(&self, channel: Channel, window: u64) -> Option<Obstacle> {
+        let tile = channel.tile;
+        if window > 2 * u64::from(tile.kind().layout().reach) {
+            return Some(Obstacle::PastTheEnd);
+        }
+        match tile.owner_of(window as u32) {
+            Some(owner) if owner == tile => None,
+            // Upstream's tests pass with this on npu1, whose partitions start at its second column.
+            None if self.device.family() == Some(Family::Npu1) => Some(Obstacle::OutsidePartition),
+            None => Some(Obstacle::NoWestNeighbour),
+            Some(owner) if owner.col == self.device.cols => Some(Obstacle::NoEastNeighbour),
+            Some(_) if channel.index >= CHANNELS_WITH_NEIGHBOURS => Some(Obstacle::LocalChannel),
+            Some(_) => None,
+        }
+    }
+}
+
+/// The lowest and the highest byte that a task touches through a BD, where they are known.
+fn reached_bytes(bd: &Bd, task: Task) -> Option<[Option<u64>; 2]> {
+    let kind = task.channel.tile.kind();
+    let parts = &kind.layout().parts;
+    let (leading, is_padded) =
+        if kind == TileKind::Mem { padding(bd).unwrap_or((0, true)) } else { (0, false) };
+    // Vendor streams send zeros from a BD that ends within its padding, and has no address.
+    bd.get(parts.length).filter(|&length| u64::from(length) > leading)?;
+    let first = 4 * u64::from(bd.get(parts.address)?);
+    let steps = Pattern::on(kind, bd).zip(Iteration::on(kind, bd)).filter(|_| !is_padded);
+    let words =
+        steps.map(|(pattern, iteration)| pattern.span() + iteration.highest(task.runs.into()));
+    Some([Some(first), words.map(|words| first + 4 * words - 1)])
+}
+
+/// The zeros that a mem tile's BD sends before its first word, and whether it sends any at all.
+/// They count in its length.
+fn padding(bd: &Bd) -> Option<(u64, bool)> {
+    use mem_bd::*;
+    let (mut leading, mut unit, mut any) = (0, 1, false);
+    for fields in [
+        [D0_PAD_BEFORE, D0_WRAP, D0_PAD_AFTER],
+        [D1_PAD_BEFORE, D1_WRAP, D1_PAD_AFTER],
+        [D2_PAD_BEFORE, D2_WRAP, D2_PAD_AFTER],
+    ] {
+        let [before, wrap, after] = fields.map(|field| bd.get(field).map(u64::from));
+        leading += before? * unit;
+        unit *= before? + wrap? + after?;
+        any |= before? + after? > 0;
+    }
+    Some((leading, any))
+}

@@ -1,0 +1,111 @@
+//! The rules of order: waits that can never end, and outputs that nothing waits for.
+
+use super::{Linter, Rule};
+use crate::hw::device::TileKind;
+use crate::hw::dma::{Direction, shim_bd};
+use crate::txn::Decoded;
+use crate::txn::analysis::replay::{Dropped, Task, TileState};
+
+/// Each list has at most one entry for a channel.
+#[derive(Default)]
+pub(super) struct Waits {
+    rings: Vec<Ring>,
+    outputs: Vec<Output>,
+    /// The latest load that the firmware does not skip.
+    reset_op: Option<u32>,
+}
+
+/// A task whose chain returns to a BD, so that it never ends.
+#[derive(Clone, Copy)]
+struct Ring {
+    task: Task,
+    bd: u8,
+    certain: bool,
+}
+
+/// A channel's latest transfer to the host, which no wait has proved finished.
+struct Output {
+    task: Task,
+    offset: usize,
+    /// Whether a wait for something else may have implied that it is.
+    implied: bool,
+}
+
+impl Waits {
+    #[cold]
+    pub fn enter_ring(&mut self, task: Task, bd: u8, certain: bool) {
+        self.leave_ring(task);
+        self.rings.push(Ring { task, bd, certain });
+    }
+
+    /// A ring that is rewritten may have been opened.
+    #[inline]
+    pub fn leave_ring(&mut self, task: Task) {
+        self.rings.retain(|ring| ring.task.channel != task.channel);
+    }
+
+    /// What a wait proves is unknown, so it may be for any output.
+    #[inline]
+    pub fn forget_outputs(&mut self) {
+        self.outputs.clear();
+    }
+}
+
+impl Linter<'_> {
+    #[inline(always)]
+    pub(super) fn order_push(&mut self, at: &Decoded, task: Task, tile: &TileState) {
+        let channel = task.channel;
+        if let Some(&ring) = self.waits.rings.iter().find(|ring| ring.task.channel == channel) {
+            if tile.queue(channel).pending.front().is_some_and(|oldest| oldest.id <= ring.task.id) {
+                self.report(at, Rule::BehindRing { channel, bd: ring.bd, push_op: ring.task.op });
+            } else {
+                self.waits.leave_ring(task);
+            }
+        }
+        if channel.tile.kind() == TileKind::Shim && channel.direction == Direction::S2MM {
+            self.waits.outputs.retain(|output| output.task.channel != channel);
+            // A trace, whose BD has the packet bit, fills only part of its buffer and never ends.
+            let bd = &tile.slots[usize::from(task.bd)].bd;
+            if bd.patch.is_some() && bd.get(shim_bd::PACKET) == Some(0) {
+                let implied = bd.get(shim_bd::RELEASE_VALUE) != Some(0);
+                self.waits.outputs.push(Output { task, offset: at.offset, implied });
+            }
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn order_finish(&mut self, at: &Decoded, task: Task) {
+        let channel = task.channel;
+        if let Some(&Ring { bd, certain, .. }) =
+            self.waits.rings.iter().find(|ring| ring.task == task)
+        {
+            self.report(at, Rule::WaitOnRing { channel, bd, push_op: task.op, certain });
+        }
+        // That an input has been read does not show that anything has been written.
+        if channel.direction == Direction::S2MM || channel.tile.kind() != TileKind::Shim {
+            self.waits.outputs.retain_mut(|output| {
+                output.implied |= output.task.channel != channel;
+                output.task != task
+            });
+        }
+    }
+
+    pub(super) fn order_dropped(&mut self, at: &Decoded, dropped: Dropped) {
+        let Dropped { task: Task { channel, op: push_op, .. }, channel_reset_op } = dropped;
+        let load_op = self.waits.reset_op.filter(|&op| op > push_op);
+        if let Some(reset_op) = channel_reset_op.or(load_op) {
+            self.report(at, Rule::WaitAfterReset { channel, push_op, reset_op });
+        }
+        self.waits.outputs.retain(|output| output.task.channel != channel);
+    }
+
+    /// The array is reset at `load_op`, or the stream ends.
+    pub(super) fn order_close(&mut self, load_op: Option<u32>) {
+        self.waits.reset_op = load_op;
+        self.waits.rings.clear();
+        for Output { task, offset, implied } in self.waits.outputs.drain(..) {
+            let rule = Rule::OutputNotAwaited { channel: task.channel, load_op, implied };
+            self.findings.add(task.op, offset, rule);
+        }
+    }
+}

@@ -1,0 +1,54 @@
+//! What comes with a stream without being part of its bytes.
+
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Companions {
+    pub delivered: Option<Delivered>,
+    pub packaging: Option<Packaging>,
+}
+
+/// What the control packets that a stream sends do to the array.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Delivered {
+    /// The argument that holds the packets.
+    pub arg: u64,
+    /// In the order of their ops.
+    pub writes: Vec<PacketWrite>,
+    /// Packets whose tile is not known, and those of them that may push a task on a shim.
+    pub unplaced: u64,
+    pub unplaced_on_shims: u64,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct PacketWrite {
+    /// The push that sends it.
+    pub op: u32,
+    pub address: u32,
+    pub values: Vec<u32>,
+    /// The argument and the offset, if the host patches an address into it.
+    pub patch: Option<(u64, u64)>,
+}
+
+/// What an ELF says about one of its streams.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Packaging {
+    pub full: bool,
+    /// Those of the stream's section.
+    pub relocations: Vec<Relocation>,
+    /// The ids of the file's PDIs, in order.
+    pub pdis: Vec<u16>,
+    /// How many buffers its kernel declares.
+    pub buffers: Option<u64>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Relocation {
+    pub offset: u32,
+    pub kind: u32,
+    /// The index among the stream's arguments, unless the symbol is a name.
+    pub arg: Option<u64>,
+    /// The PDI that the symbol names.
+    pub pdi: Option<u16>,
+    pub addend: u32,
+}
