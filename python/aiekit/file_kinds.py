@@ -34,6 +34,12 @@ _KINDS = (
     Kind("a kernel job", r'(?s)\A\s*\{.*"pattern"\s*:', "`aiekit kernel --batch` reads it"),
     Kind("a gather", r'(?s)\A\s*\{.*"elem_bits"\s*:', "`aiekit plan --batch` reads it"),
     Kind("a patch table", r'(?s)\A\s*\{.*"sites"\s*:', "a host reads it to patch its stream"),
+    Kind("a link plan", r"(?m)^[ \t]*\[\[ *step *\]\]", "`aiekit link` reads it"),
+    Kind(
+        "a link map",
+        r'\A\s*\{\s*"link_map"\s*:',
+        "`aiekit txn explain` reads it when it lies beside its ELF",
+    ),
     Kind(
         "a location map",
         r'(?s)\A\s*\{.*"operations"\s*:',

@@ -54,6 +54,15 @@ def _descriptor(path: Path) -> int | None:
     return None
 
 
+def beside(output: str, suffix: str) -> str | None:
+    """The name for a file that goes with `output`; None if that is `-`, a device or a pipe."""
+    with suppress(OSError):
+        path = Path(output)
+        if output == "-" or _descriptor(path) is not None or (path.exists() and not path.is_file()):
+            return None
+    return output + suffix
+
+
 @contextmanager
 def replacing(path: StrPath) -> Iterator[BinaryIO]:
     """Open `path` for writing so that it changes only once the new content is complete."""

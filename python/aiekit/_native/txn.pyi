@@ -284,6 +284,11 @@ class Site:
 def bind(words: NDArray[np.uint32], sites: dict[str, Site], values: dict[str, int]) -> None:
     """Set every site that `values` names, or none of them."""
 
+def splice(
+    builder: Builder, stream: Stream, run: tuple[int, int, int], slices: Sequence[tuple[int, int]]
+) -> list[int]:
+    """Append a run of ops, each argument moved to another and an offset; gives any added noops."""
+
 def summarize(stream: Stream, flow: str | None) -> SummaryFacts: ...
 def findings(
     stream: Stream, flow: str | None, arg_bytes: list[tuple[int, int]], arg_count: int | None

@@ -16,7 +16,18 @@ from aiekit.errors import MlirError
 from aiekit.files import keeping_inputs
 from aiekit.quoting import printable
 
-_COMMANDS = ("plan", "kernel", "modes", "txn", "inspect", "pack", "opt", "translate", "compile")
+_COMMANDS = (
+    "plan",
+    "kernel",
+    "modes",
+    "txn",
+    "inspect",
+    "pack",
+    "link",
+    "opt",
+    "translate",
+    "compile",
+)
 _INTERRUPTED = 130
 # Windows reports a write to a closed pipe as an invalid argument.
 _CLOSED_PIPE = errno.EINVAL if os.name == "nt" else errno.EPIPE

@@ -3,4 +3,5 @@
 pub mod descriptor;
 pub mod patch;
 pub mod pool;
+pub mod splice;
 pub mod transfers;

@@ -25,7 +25,7 @@ const MAX_PREEMPT_LEVEL: u8 = 3;
 /// Each is a word of the scratchpad.
 const MAX_STATE_ENTRIES: u32 = 32;
 /// aie-codegen keeps an `update_reg` within one such block of the stream.
-const BLOCK_BYTES: usize = 16 << 10;
+pub(in crate::txn) const BLOCK_BYTES: usize = 16 << 10;
 /// aiebu refuses a higher one.
 pub(in crate::txn) const MAX_ARG_INDEX: u64 = 32;
 

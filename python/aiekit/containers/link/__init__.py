@@ -1,0 +1,1 @@
+"""Fusing designs that are already built into one full ELF."""
