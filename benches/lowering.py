@@ -63,7 +63,8 @@ def against_opt(folder: str) -> float:
         ["compile", DESIGN, "-o", f"{folder}/o"],
     ]
     usages = [
-        [process_usage(sys.executable, "-m", "aiekit", *c) for c in commands] for _ in range(7)
+        [process_usage(sys.executable, "-m", "aiekit", *c, quiet=True) for c in commands]
+        for _ in range(7)
     ]
     processes = [min(column).seconds for column in zip(*usages, strict=True)]
     from aiekit import driver  # only now: a child's peak size starts from its parent's
@@ -83,7 +84,7 @@ def growth(folder: str, label: str, design: Callable[[int], str], tasks: int) ->
     for path in paths:
         path.write_text(design(int(path.stem)), encoding="utf-8")
     command = (sys.executable, "-m", "aiekit", "compile", "--no-expand", "-o", f"{folder}/o")
-    usages = [[process_usage(*command, path) for path in paths] for _ in range(3)]
+    usages = [[process_usage(*command, path, quiet=True) for path in paths] for _ in range(3)]
     idle, small, large = map(min, zip(*usages, strict=True))
     time, memory = ((large[k] - idle[k]) / (small[k] - idle[k]) for k in range(2))
     cost = f"{large.seconds:.1f} s, {large.megabytes:.0f} MB"

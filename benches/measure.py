@@ -34,9 +34,10 @@ class Usage(NamedTuple):
     megabytes: float
 
 
-def process_usage(*command: str | os.PathLike[str]) -> Usage:
+def process_usage(*command: str | os.PathLike[str], quiet: bool = False) -> Usage:
     """A command's CPU time and peak size, which starts from this process's. POSIX only."""
-    with subprocess.Popen(command, stdout=subprocess.DEVNULL) as process:
+    stderr = subprocess.DEVNULL if quiet else None
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=stderr) as process:
         _, status, usage = os.wait4(process.pid, 0)
     assert status == 0, command
     unit = 1 if sys.platform == "darwin" else 1024

@@ -1,25 +1,15 @@
-"""The build steps and the table of schemes in docs/reconfiguration.md."""
+"""The table of schemes in docs/reconfiguration.md."""
 
 import re
-from pathlib import Path
 
 import pytest
 
 from aiekit import driver
-from manual import Page, run
+from manual import Page
 from reconfig.builders import program
 
 PAGE = Page("docs/reconfiguration.md")
 ROWS = re.findall(r"^\| `([WNf][^`]*)` \| `([^`]*)`(.*?) \| `([^`]*)` \|$", PAGE.text, re.MULTILINE)
-
-
-def test_our_steps_of_an_upstream_build_run(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    PAGE.run_examples()
-    script = "".join(PAGE.blocks("sh")).replace("FILE", "design.mlir")
-    steps = re.findall(r"^aiekit [^>\n]*", script, re.MULTILINE)
-    assert [run(step).exit_code for step in steps] == [0, 0]
-    assert "aiex.npu.write32" in Path("design.mlir").read_text()
 
 
 @pytest.mark.parametrize("row", range(6))

@@ -57,16 +57,21 @@ def replace_uses(old: SSAValue, new: SSAValue) -> None:
     rewire([(use, new) for use in old.uses])
 
 
-def simplify(owner: Op, *, branches: bool = False, loops: bool = False) -> None:
-    """Compute what can be, gather the constants at the head, and erase what has no effect or use.
+def fold(owner: Op, *, branches: bool = False, loops: bool = False) -> None:
+    """Compute what can be, and gather the constants at the head.
 
     With `branches`, one whose way is known is replaced by that way. With `loops`, one whose trips
     are known is unrolled, together with the branches inside it.
     """
     entry = owner.regions[0].first_block
     if entry is not None:
-        _Simplifier(owner, entry, BRANCHES * branches + LOOPS * loops).inside(owner)
-        erase_dead(owner)
+        _Folder(owner, entry, BRANCHES * branches + LOOPS * loops).inside(owner)
+
+
+def simplify(owner: Op, *, branches: bool = False, loops: bool = False) -> None:
+    """`fold`, and erase what then has no effect and no use."""
+    fold(owner, branches=branches, loops=loops)
+    erase_dead(owner)
 
 
 def erase_dead(owner: Op) -> None:
@@ -83,7 +88,7 @@ def _is_idle(op: Op) -> bool:
     return op.pure and not op.is_terminator
 
 
-class _Simplifier(Evaluation):
+class _Folder(Evaluation):
     def __init__(self, owner: Op, entry: Block, expanded: tuple[type[Op], ...]) -> None:
         super().__init__()
         self.owner = owner

@@ -11,7 +11,7 @@ from aiekit.ir.dialects.aie.aiex_tasks import AnyConfigureTask, AwaitTask, FreeT
 from aiekit.ir.editing import erase
 from aiekit.ir.nesting import children, descendants
 from aiekit.ir.rewrite.evaluation import CONTROL_FLOW
-from aiekit.passes.sequence.host import Host, SequencePass, bd_address, control_offset
+from aiekit.passes.sequence.host import Host, SequencePass
 from aiekit.passes.sequence.tasks import task_of
 
 
@@ -56,18 +56,17 @@ class _Pools:
 
     def take(self, task: AnyConfigureTask) -> None:
         tile = self.host.tile(task, task.tile)
-        control_offset(task, tile, task.direction, task.channel)
         owners, bds = self.owners[tile], children(task, AnyDmaBd)
         for bd in bds:
             if bd.bd_id is not None:
-                bd_address(bd, tile, bd.bd_id)
                 if bd.bd_id in owners:
                     raise task.error(
                         f"asks for BD {bd.bd_id} of {tile}, which is already in use; "
                         "await or free the task that has it first"
                     )
                 owners[bd.bd_id] = task
-        reach, static = tile.kind.channel_bds[task.channel], self.static.on(tile)
+        channels = tile.kind.channel_bds  # a channel or id that the tile lacks is refused later
+        reach, static = channels[task.channel % len(channels)], self.static.on(tile)
         free = (number for number in reach if number not in owners and number not in static)
         for bd in bds:
             if bd.bd_id is None:

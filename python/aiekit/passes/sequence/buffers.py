@@ -53,7 +53,8 @@ def host_buffer(user: Op, value: SSAValue, host: Host) -> HostBuffer | None:
     start = 0
     for view in reversed(views):
         if isinstance(view, memref.View):
-            start += _known(user, view, constant_value(view.shift))
+            shift, *_ = (_known(user, view, constant_value(each)) for each in view.operands[1:])
+            start += shift
         elif isinstance(view, memref.Subview):
             start += _subview_start(user, view) * elem_bytes_of(user, view.base)
         elif isinstance(view, memref.ReinterpretCast):

@@ -180,6 +180,8 @@ class _Importer:
             found = self.symbols.lookup(source, name)
             if not isinstance(found, Op):
                 raise user.error(f"names @{name}, which @{source.sym_name} does not define")
+            if isinstance(found, aie.Buffer) and found.address is None:
+                raise user.error(f"names @{name}, which has no address yet")
             renamed = self._import(found, user, cloner, copies).get_attr_or_prop("sym_name")
             user.properties[key] = SymbolRefAttr(cast(StringAttr, renamed))
 

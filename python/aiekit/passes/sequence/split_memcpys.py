@@ -58,7 +58,7 @@ def split_memcpys(sequence: aie.RuntimeSequence, host: Host) -> None:
             part = Cloner({}).op(op)
             part.set_pattern(*_placed(op, piece))
             part.id = number
-            if piece is not pieces[-1]:
+            if piece is not pieces[-1] or not op.issue_token:
                 part.properties.pop("issue_token", None)
             insert_before(op, part)
         erase(op)

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from aiekit.ir.dialects.aie import aie
-from aiekit.ir.rewrite.folding import simplify
+from aiekit.ir.rewrite.folding import fold
 from aiekit.passes.sequence.host import Host, SequencePass
 
 
@@ -12,4 +12,4 @@ class UnrollLoops(SequencePass):
     """Unroll the loops of runtime sequences whose trips follow from constants."""
 
     def lower(self, sequence: aie.RuntimeSequence, host: Host) -> None:
-        simplify(sequence, loops=True)
+        fold(sequence, loops=True)
