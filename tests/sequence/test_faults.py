@@ -51,7 +51,7 @@ def runs(text, tile=SHIM, direction="MM2S", channel=0):
 def test_a_mem_tiles_address_is_upstreams_with_a_warning_on_npu1(kind, address):
     stream = compiled(design(task("t", bd(buffer=M), on=ON_MEM), kind=kind))
     assert Dma(stream).addresses(MEM, "MM2S")[0] == address // 4
-    assert ["at 0x80400" in line for line in stream.said] == [True] * (kind == "npu1")
+    assert any("at 0x80400" in line for line in stream.said) == (kind == "npu1")
 
 
 def test_a_padded_length_is_upstreams_with_a_warning():
@@ -179,7 +179,7 @@ def test_a_fourth_dimension_that_is_not_gone_through_gets_a_warning():
         (task("t", locked(bd(buffer=C)), on=ON_CORE), "use_lock", "cannot reach"),
         (task("t", bd(buffer=M)), "dma_bd", "only the host's buffers"),
         (task("t", on=ON_MEM), "dma_bd", "only a shim"),
-        (task("t", on="(%shim, MM2S, 2)"), "configure_task", "channels 0 to 1"),
+        (task("t", on="(%shim, MM2S, 2)"), "start_task", "channels 0 to 1"),
         (
             task(
                 "t", bd("len = 8 sizes = [8] strides = [4]", "%bytes : memref<256xi8>"), on=ON_MEM

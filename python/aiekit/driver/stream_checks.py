@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from math import prod
 
-from xdsl.dialects.builtin import MemRefType, NoneAttr, UnrankedMemRefType
+from xdsl.dialects.builtin import MemRefType, NoneAttr
 from xdsl.ir import Attribute
 
 from aiekit import txn
@@ -13,9 +13,14 @@ from aiekit.config.emit.location_map import Entry
 from aiekit.ir.diagnostics import Diagnostic, IRError
 from aiekit.ir.dialects.aie import aie, aiex
 from aiekit.ir.session import Session
+from aiekit.passes.sequence.scalars import scalars_of
 from aiekit.txn.transfers import Flow
 
-_BEYOND = "beyond-argument"
+_OF_ARGUMENTS = {
+    "beyond-argument": "Shorten the transfer, or give the argument its true type.",
+    "missing-argument": "Declare the argument, or make sure that the host passes it.",
+}
+"""The rules that go by the sequence's arguments, and what to do about each."""
 
 
 def check_stream(
@@ -31,10 +36,10 @@ def check_stream(
     A host may pass more and larger buffers than a sequence declares, as it does for traces, so
     going beyond the arguments is a warning.
     """
-    _check_patches(entries, sequence, session)
+    _warn_of_patched_scalars(entries, sequence, session)
     sizes = [_size_bytes(sequence, value.type) for value in sequence.arguments]
     errors = []
-    findings = stream.lint(flow=flow, arg_bytes=sizes)
+    findings = stream.lint(flow=flow, arg_bytes=sizes, arg_count=len(sizes))
     notes = Counter(finding.code for finding in findings if finding.severity == "note")
     for finding in findings:
         origin = sequence if finding.op is None else entries[finding.op].origin
@@ -44,8 +49,8 @@ def check_stream(
             if not (count := notes.pop(finding.code, 0)):
                 continue
             fix += f" `aiekit txn lint` shows {count - 1} more like it." * (count > 1)
-        if finding.code == _BEYOND:
-            severity, fix = "warning", "Shorten the transfer, or give the argument its true type."
+        if finding.code in _OF_ARGUMENTS:
+            severity, fix = "warning", _OF_ARGUMENTS[finding.code]
         diagnostic = Diagnostic.at(
             origin, severity, f"{where}{finding.message} [{finding.code}]. {fix}"
         )
@@ -67,23 +72,12 @@ def _size_bytes(sequence: aie.RuntimeSequence, type: Attribute) -> int | None:
     return size if type.has_static_shape() and size < 1 << 63 else None
 
 
-def _check_patches(
+def _warn_of_patched_scalars(
     entries: Sequence[Entry], sequence: aie.RuntimeSequence, session: Session
 ) -> None:
-    seen = {
-        value.index
-        for value in sequence.arguments
-        if isinstance(value.type, MemRefType | UnrankedMemRefType)
-    }
-    count = len(sequence.arguments)
-    for number, entry in enumerate(entries):
-        patch = entry.origin
-        if isinstance(patch, aiex.AnyAddressPatch) and patch.arg_idx not in seen:
-            assert patch.arg_idx is not None
-            seen.add(patch.arg_idx)
-            fault = "which is no buffer" if patch.arg_idx < count else f"but it declares {count}"
-            session.warn(
-                patch,
-                f"op {number} of the stream: @{sequence.sym_name} uses argument {patch.arg_idx}, "
-                f"{fault} [{_BEYOND}]. The host has to pass a buffer in that place.",
-            )
+    scalars = {value.index for value in scalars_of(sequence)}
+    for patch in (entry.origin for entry in entries):
+        if isinstance(patch, aiex.AnyAddressPatch) and patch.arg_idx in scalars:
+            scalars.remove(patch.arg_idx)
+            problem = f"patches in argument {patch.arg_idx}, which is no buffer [missing-argument]"
+            session.warn(patch, f"'{patch.name}' op {problem}")

@@ -23,7 +23,7 @@ def _names(sequence: aie.RuntimeSequence) -> Sequence[str]:
     return sequence.written_names or [f"arg{value.index}" for value in sequence.arguments]
 
 
-def _scalars(sequence: aie.RuntimeSequence) -> list[BlockArgument]:
+def scalars_of(sequence: aie.RuntimeSequence) -> list[BlockArgument]:
     buffers = MemRefType | UnrankedMemRefType
     return [value for value in sequence.arguments if not isinstance(value.type, buffers)]
 
@@ -37,7 +37,7 @@ def set_scalars(sequence: aie.RuntimeSequence, values: Values) -> None:
         at = names.index(name) if name in names and name not in positions else positions.get(name)
         if at is None:
             listed = ", ".join(
-                f"{names[value.index]} ({value.index})" for value in _scalars(sequence)
+                f"{names[value.index]} ({value.index})" for value in scalars_of(sequence)
             )
             raise sequence.error(
                 f"has no argument {excerpt(key)} to set; "
@@ -60,7 +60,7 @@ def set_scalars(sequence: aie.RuntimeSequence, values: Values) -> None:
 
 def first_unknown(sequence: aie.RuntimeSequence) -> Op | None:
     """The first op with an effect that depends on a scalar argument, once dead ops are gone."""
-    tainted: set[SSAValue] = {value for value in _scalars(sequence) if value.first_use}
+    tainted: set[SSAValue] = {value for value in scalars_of(sequence) if value.first_use}
     for op in descendants(sequence, Op) if tainted else ():
         if not tainted.isdisjoint(op.operands):
             if not op.pure:
@@ -71,7 +71,7 @@ def first_unknown(sequence: aie.RuntimeSequence) -> Op | None:
 
 def refuse_unknown(sequence: aie.RuntimeSequence) -> None:
     if op := first_unknown(sequence):
-        names = [_names(sequence)[value.index] for value in _scalars(sequence) if value.first_use]
+        names = [_names(sequence)[value.index] for value in scalars_of(sequence) if value.first_use]
         flags = " ".join(f"--set {name}=VALUE" for name in names)
         raise op.error(
             f"depends on an argument, but a stream holds only numbers; @{sequence.sym_name} needs "
