@@ -46,7 +46,10 @@ def row(name, paths):
 
 def large_elf(files, path):
     """500 loads and runs of two real designs in one stream."""
-    pdis = {id: containers.read(files / f"triton-{op}/design.pdi") for id, op in enumerate(("div", "mul"))}
+    pdis = {
+        id: containers.read(files / f"triton-{op}/design.pdi")
+        for id, op in enumerate(("div", "mul"))
+    }
     ops = txn.load(files / "triton-div/sequence.bin").ops
     builder = txn.Builder("npu2")
     for step in range(500):
@@ -80,4 +83,4 @@ if __name__ == "__main__":
     row("the smaller ones", [path for path in paths if path.stat().st_size < LARGE_BYTES])
     with tempfile.TemporaryDirectory() as scratch:
         row("a full ELF of 500 steps", [large_elf(folder / "files", Path(scratch, "large.elf"))])
-    commands(max(paths, key=lambda path: path.stat().st_size))
+    commands(folder / "files/xclbins/vendor-SDSilu.xclbin")

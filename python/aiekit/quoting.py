@@ -21,4 +21,6 @@ excerpt = _Excerpts().repr
 
 def printable(text: object) -> str:
     """The text with its control characters, apart from line ends, written as escapes."""
-    return "".join(c if c.isprintable() or c == "\n" else ascii(c)[1:-1] for c in str(text))
+    if (whole := str(text)).isprintable():
+        return whole
+    return "".join(c if c.isprintable() or c == "\n" else ascii(c)[1:-1] for c in whole)

@@ -60,7 +60,8 @@ class Elf:
     def uid(self) -> bytes | None: ...
     def sections(self) -> list[tuple[str, str, int, int]]:
         """Name, role (stream, packets, pdi, other or table), offset and size, from index 0 on."""
-    def stream(self, index: int) -> Stream: ...
+    def streams(self) -> list[tuple[int, Stream | Exception]]:
+        """The index of each section that holds a stream, and that or why it is damaged."""
     def pdis(self) -> list[tuple[int, int, int]]:
         """Each id, and where its first section starts and ends."""
     def instances(self) -> list[tuple[str, int | None, str, list[str]]]:
@@ -79,7 +80,7 @@ def rewrite(file: bytes) -> bytes:
     """Decode a container, and encode it again."""
 
 def warnings(file: bytes) -> list[str]:
-    """One for each cut PDI of a PDI file or an xclbin."""
+    """About the cut PDIs of a PDI file or an xclbin."""
 
 def read_configuration(file: bytes, is_pdi: bool) -> ConfigurationFacts: ...
 def writes(file: bytes, info: object) -> Stream:

@@ -110,10 +110,12 @@ class Elf(Container):
     @cached_property
     def streams(self) -> Mapping[str, Stream]:
         """By section. The addresses in their patched BDs are zero, for XRT to add to."""
-        streams = {}
-        for name, index in self._stream_indices.items():
-            with within(name):
-                streams[name] = Stream(self._file.stream(index))
+        streams: dict[str, Stream] = {}
+        for index, found in self._file.streams():
+            with within(name := self._sections[index].name):
+                if isinstance(found, Exception):
+                    raise found
+            streams.setdefault(name, Stream(found))
         return MappingProxyType(streams)
 
     @property

@@ -1,8 +1,10 @@
 """The XML in which an xclbin declares its kernels."""
 
+import itertools
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import NamedTuple, NoReturn
 from xml.etree import ElementTree
 from xml.parsers import expat
@@ -12,6 +14,8 @@ from aiekit.quoting import excerpt
 from aiekit.txn import DecodeError
 
 MAX_XML_BYTES = 4 << 20
+MAX_ELEMENTS = 1 << 16
+MAX_NAME_CHARACTERS = 256
 HOST = "HOST"
 SRAM = "SRAM"
 
@@ -55,7 +59,8 @@ def parse(xml: bytes, memories: Mapping[tuple[str, int], str]) -> list[Kernel]:
     """`memories` has the tag for each kernel's name and argument."""
     if len(xml) > MAX_XML_BYTES:
         raise DecodeError(f"the kernels' XML is over the limit of {MAX_XML_BYTES >> 20} MiB")
-    return [_kernel(each, memories) for each in _declarations(xml.rstrip(b"\0"))]
+    # XRT reads it as a C string.
+    return [_kernel(each, memories) for each in _declarations(xml.partition(b"\0")[0])]
 
 
 def format(kernels: Iterable[Kernel]) -> bytes:
@@ -95,8 +100,11 @@ def _declarations(xml: bytes) -> list[_Declared]:
     found: list[_Declared] = []
     path: list[str] = []
     kernel_path = [*_PATH, "kernel"]
+    counter = itertools.count(1)
 
     def start(tag: str, attributes: dict[str, str]) -> None:
+        if next(counter) > MAX_ELEMENTS:
+            raise DecodeError(f"the kernels' XML is over the limit of {MAX_ELEMENTS} elements")
         if path == kernel_path:
             found[-1].children.setdefault(tag, []).append(attributes)
         path.append(tag)
@@ -118,15 +126,20 @@ def _declarations(xml: bytes) -> list[_Declared]:
     return found
 
 
+@lru_cache(256)
+def _number(text: str) -> int | None:
+    match = _NUMBER.fullmatch(text)
+    return match and (int(match[1], 16) if match[1] else int(match[2]))
+
+
 def _kernel(declared: _Declared, memories: Mapping[tuple[str, int], str]) -> Kernel:
     def number(attributes: Mapping[str, str], key: str) -> int:
-        text = attributes.get(key) or "0"
-        if not (match := _NUMBER.fullmatch(text)):
+        if (value := _number(text := attributes.get(key) or "0")) is None:
             raise DecodeError(
                 f"the kernels' XML is damaged: {key} of {excerpt(declared.name)} is "
                 f"{excerpt(text)}, which is no 32-bit number"
             )
-        return int(match[1], 16) if match[1] else int(match[2])
+        return value
 
     def argument(attributes: Mapping[str, str]) -> Argument:
         index = number(attributes, "id")
@@ -140,6 +153,8 @@ def _kernel(declared: _Declared, memories: Mapping[tuple[str, int], str]) -> Ker
             memories.get((declared.name, index)),
         )
 
+    if len(declared.name) > MAX_NAME_CHARACTERS:
+        raise DecodeError(f"a kernel's name is over the limit of {MAX_NAME_CHARACTERS} characters")
     extended = declared.children.get("extended-data", [{}])[0]
     return Kernel(
         declared.name,

@@ -194,7 +194,7 @@ class Xclbin(Container):
                 f"{kernel.name}:{instance}",
                 kernel.id or 0,
                 kernel.functional,
-                [(each.id, each.memory == SRAM) for each in kernel.arguments if each.is_buffer],
+                [(each.id, each.memory == SRAM) for each in kernel.arguments if each.memory],
             )
             for kernel in kernels
             for instance in kernel.instances

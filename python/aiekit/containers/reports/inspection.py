@@ -1,6 +1,7 @@
 """What a file holds, as the values that `aiekit inspect --json` prints."""
 
 from collections.abc import Iterator
+from functools import cache
 from typing import Any
 
 from aiekit.containers.formats.configuration import Cdo, Pdi
@@ -8,21 +9,28 @@ from aiekit.containers.formats.elf import Elf
 from aiekit.containers.formats.xclbin import Xclbin
 from aiekit.containers.reading import Content, read
 from aiekit.containers.reports.parts import Part, configurations
-from aiekit.txn import ControlPackets, EncodeError
+from aiekit.txn import ControlPackets, Design, EncodeError
 from aiekit.txn.files.containers import Source
 from aiekit.txn.reports.summaries import summary
 
 Facts = dict[str, Any]
 
+_WRITING_OPS = {"write32", "maskwrite32", "blockwrite"}
+_tile_name = cache(str)
+
 
 def inspect(source: Source | Content) -> Facts:
     """The kernels, configurations, streams and relocations of a file, or of what `read` gave."""
     content = source if isinstance(source, Content) else read(source)
-    warnings: list[str] = []
-    parts = [_part(part, warnings) for part in configurations(content)]
+    doubts: dict[str, list[str]] = {}
+    found = configurations(content)
+    parts = [_part(part, doubts) for part in found]
+    warnings = [
+        f"{', '.join(names)}: {doubt}".removeprefix(": ") for doubt, names in doubts.items()
+    ]
     facts: Facts = {"kind": "", "bytes": 0, "kernels": [], "pdis": parts, "streams": []}
     if isinstance(content, Xclbin):
-        facts |= _xclbin(content)
+        facts |= _xclbin(content, found)
     elif isinstance(content, Elf):
         facts |= _elf(content)
         warnings += _elf_warnings(content)
@@ -33,12 +41,16 @@ def inspect(source: Source | Content) -> Facts:
     elif isinstance(content, ControlPackets):
         facts |= summary(content, None) | {"kind": "control_packets"}
     else:
-        facts |= {"kind": "txn", "bytes": content.words.nbytes, "streams": [summary(content, None)]}
+        figures = summary(content, None)
+        facts |= {"kind": "txn", "bytes": figures["bytes"], "streams": [figures]}
+        if figures["op_counts"].keys() <= _WRITING_OPS and figures["ops"]:
+            facts["configuration"] = _array(Design(content))
     return facts | {"warnings": warnings}
 
 
-def _part(part: Part, warnings: list[str]) -> Facts:
-    it, place = part.configuration, f"{part.name}: " if part.name else ""
+def _part(part: Part, doubts: dict[str, list[str]]) -> Facts:
+    """Adds the part's name under each warning about it."""
+    it = part.configuration
     facts: Facts = {
         "name": part.name or None,
         "kernels": part.kernels,
@@ -50,21 +62,25 @@ def _part(part: Part, warnings: list[str]) -> Facts:
     }
     if isinstance(it, Pdi):
         facts |= {"transformed": it.transformed, "missing_bytes": it.missing_bytes}
-        warnings += [place + it.warning] if it.warning else []
+        if it.warning:
+            doubts.setdefault(it.warning, []).append(part.name)
     try:
-        design = part.design()
+        return facts | _array(part.design())
     except EncodeError as error:
-        warnings.append(f"{place}its tiles and routes are unknown: {error}")
+        doubts.setdefault(f"the tiles and routes are unknown: {error}", []).append(part.name)
         return facts
-    return facts | {
-        "tiles": list(map(str, design.tiles)),
-        "programs": {str(tile): size for tile, size in design.programs.items()},
+
+
+def _array(design: Design) -> Facts:
+    return {
+        "tiles": list(map(_tile_name, design.tiles)),
+        "programs": {_tile_name(tile): size for tile, size in design.programs.items()},
         "routes": design.route_texts(),
     }
 
 
-def _xclbin(xclbin: Xclbin) -> Facts:
-    names = {id(part.configuration): part.name for part in configurations(xclbin)}
+def _xclbin(xclbin: Xclbin, parts: list[Part]) -> Facts:
+    names = {id(part.configuration): part.name for part in parts}
     kernels = [
         {
             "name": kernel.name,

@@ -1,6 +1,5 @@
 """The facts of an inspection, as lines for people."""
 
-import textwrap
 from collections.abc import Iterable, Iterator
 
 from aiekit.containers.formats.elf import Relocation
@@ -85,18 +84,22 @@ def _kernel(kernel: Facts) -> Iterator[str]:
 
 def _configuration(part: Facts) -> Iterator[str]:
     yield ""
+    yield from _origin(part) if "sha256" in part else ["configuration:"]
+    yield from _listed("  tiles: ", part.get("tiles", ()))
+    programs = part.get("programs", {})
+    yield from _listed("  programs: ", (f"{tile} {size} bytes" for tile, size in programs.items()))
+    if routes := part.get("routes"):
+        yield "  routes:"
+        yield from (f"    {route}" for route in routes)
+
+
+def _origin(part: Facts) -> Iterator[str]:
     words = [counted(part["word_writes"], "word write"), f"{part['bytes']} bytes"]
     words += ["transformed"] if part.get("transformed") else []
     owner = f" ({', '.join(part['kernels'])})" if part["kernels"] else ""
     yield f"{part['name'] or 'configuration'}{owner}: {', '.join(words)}"
     yield f"  sha256: {part['sha256']}"
-    yield from _listed("  commands: ", (f"{n}\xa0{name}" for name, n in part["commands"].items()))
-    yield from _listed("  tiles: ", part.get("tiles", ()))
-    programs = part.get("programs", {})
-    yield from _listed("  programs: ", (f"{tile}\xa0{n}\xa0bytes" for tile, n in programs.items()))
-    if routes := part.get("routes"):
-        yield "  routes:"
-        yield from (f"    {route}" for route in routes)
+    yield from _listed("  commands: ", (f"{n} {name}" for name, n in part["commands"].items()))
 
 
 def _stream(figures: Facts) -> Iterator[str]:
@@ -126,7 +129,13 @@ def _symbol(name: str) -> str:
 
 
 def _listed(label: str, items: Iterable[str]) -> Iterator[str]:
-    """Nothing for no items. A no-break space keeps an item on one line."""
-    indent = " " * len(label)
-    lines = textwrap.wrap(", ".join(items), _WIDTH, initial_indent=label, subsequent_indent=indent)
-    return (line.replace("\xa0", " ") for line in lines)
+    """Nothing for no items. A long list goes on under its first item."""
+    line = ""
+    for item in items:
+        if line and len(line) + len(item) + len(", ,") > _WIDTH:
+            yield line + ","
+            line = " " * len(label) + item
+        else:
+            line = f"{line}, {item}" if line else label + item
+    if line:
+        yield line

@@ -74,11 +74,17 @@ impl Elf {
         self.core(py).sections().iter().map(row).collect()
     }
 
-    fn stream(&self, py: Python<'_>, index: usize) -> PyResult<Stream> {
+    fn streams(&self, py: Python<'_>) -> PyResult<Vec<(usize, Py<PyAny>)>> {
         let elf = self.core(py);
-        let bytes = &elf.sections().get(index).ok_or_else(|| damaged("no such section"))?.bytes;
-        let stream = py.detach(|| aiekit_core::txn::Stream::decode(bytes));
-        Ok(Arc::new(stream.map_err(convert::undecodable)?).into())
+        let found = elf.sections().iter().enumerate().filter(|(_, it)| it.role() == Role::Stream);
+        let row = |(index, section): (_, &elf::Section)| {
+            let content = match py.detach(|| aiekit_core::txn::Stream::decode(&section.bytes)) {
+                Ok(stream) => Stream::from(Arc::new(stream)).into_py_any(py)?,
+                Err(error) => convert::undecodable(error).into_py_any(py)?,
+            };
+            Ok((index, content))
+        };
+        found.map(row).collect()
     }
 
     fn pdis(&self, py: Python<'_>) -> Vec<(u16, usize, usize)> {
@@ -114,7 +120,7 @@ impl Elf {
         let row = |((section, name, kind), count): ((_, &str, elf::RelocationType), _)| {
             (section, name.to_owned(), kind.0, count)
         };
-        Ok(found.counts().into_iter().map(row).collect())
+        Ok(elf.relocation_counts(&found).map_err(damaged)?.into_iter().map(row).collect())
     }
 
     fn uid_matches(&self, py: Python<'_>) -> bool {

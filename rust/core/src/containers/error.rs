@@ -112,7 +112,7 @@ impl WriteError {
 #[derive(Clone, Copy, Debug, Error, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Refusal {
-    #[error("a configuration holds only writes, and this is a {0}")]
+    #[error("a configuration holds only writes, and this op is {0}")]
     NoWrite(&'static str),
     #[error(
         "the patch of {0:#x} follows no blockwrite of that BD, so XRT has no place to put the \

@@ -2,7 +2,7 @@
 
 pub use crate::txn::MAX_BYTES;
 
-/// Entries in all the tables of an xclbin, or of one of its sections.
+/// An xclbin's sections, the entries of one, and the kinds of relocation in an ELF.
 pub const MAX_ENTRIES: usize = 1 << 16;
 /// Larger counts need ELF's extended numbering, which XRT's symbols cannot refer to.
 pub const MAX_ELF_SECTIONS: usize = 0xFEFF;

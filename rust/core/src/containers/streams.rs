@@ -1,6 +1,6 @@
 //! Every stream in a file of any kind. A configuration counts as the stream of its writes.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::fs;
 use std::io::Read;
 use std::path::Path;
@@ -73,8 +73,13 @@ pub fn warnings(file: &[u8]) -> Vec<String> {
     }
     let partition = Xclbin::decode(file).and_then(|xclbin| xclbin.partition());
     let images = partition.iter().flatten().flat_map(|partition| &partition.images).enumerate();
-    let named = images.map(|(index, image)| Some(format!("pdi.{index}: {}", cut(image.pdi)?)));
-    named.flatten().collect()
+    let mut alike = BTreeMap::<_, Vec<_>>::new();
+    for (index, image) in images {
+        if let Some(warning) = cut(image.pdi) {
+            alike.entry(warning).or_default().push(format!("pdi.{index}"));
+        }
+    }
+    alike.into_iter().map(|(warning, names)| format!("{}: {warning}", names.join(", "))).collect()
 }
 
 fn assume(entries: &mut [Entry], device: Option<Device>) {
@@ -86,7 +91,7 @@ fn assume(entries: &mut [Entry], device: Option<Device>) {
 }
 
 fn writes<'a>(
-    steps: impl Iterator<Item = Step<'a>>,
+    steps: impl Iterator<Item = Step<'a>> + Clone,
     info: DeviceInfo,
 ) -> Result<Entry, WriteError> {
     Ok(Entry::unnamed(Content::Stream(to_stream(steps, info)?)))

@@ -4,7 +4,10 @@ use std::collections::BTreeMap;
 
 use super::error::WriteError;
 use crate::hw::device::Tile;
-use crate::txn::{Builder, DeviceInfo, Stream};
+use crate::txn::{Builder, DeviceInfo, MAX_BYTES, Stream, buffers};
+
+/// The most that an op takes beside the words that it writes.
+const OP_WORDS: usize = 6;
 
 /// The low half of a command's first word, as bootgen numbers them.
 pub mod code {
@@ -133,10 +136,14 @@ pub fn append<'a>(
 }
 
 pub fn to_stream<'a>(
-    steps: impl Iterator<Item = Step<'a>>,
+    steps: impl Iterator<Item = Step<'a>> + Clone,
     info: DeviceInfo,
 ) -> Result<Stream, WriteError> {
-    let mut builder = Builder::new(info);
+    // Growing the stream would copy every block again, and cost more than this walk.
+    let size = |(_, effect): Step| effect.extent().map_or(0, |(_, words)| OP_WORDS + words);
+    let mut words = Vec::new();
+    buffers::reserve(&mut words, steps.clone().map(size).sum::<usize>().min(MAX_BYTES / 4));
+    let mut builder = Builder::reusing(words, info);
     append(&mut builder, steps)?;
     Ok(builder.finish()?)
 }

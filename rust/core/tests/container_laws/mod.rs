@@ -95,7 +95,7 @@ fn xclbin(xclbin: &Xclbin) {
 fn elf(elf: &Elf) {
     accepted(elf.columns());
     elf.uid_matches();
-    accepted(elf.relocations()).inspect(|relocations| _ = relocations.counts());
+    accepted(elf.relocations()).inspect(|relocations| _ = elf.relocation_counts(relocations));
     for (index, section) in elf.sections().iter().enumerate() {
         if let (Role::Stream, Ok(stream)) = (section.role(), Stream::decode(&section.bytes))
             && let Some(draft) = accepted(elf.with_stream(index, &stream))

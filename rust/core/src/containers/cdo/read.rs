@@ -32,7 +32,7 @@ impl<'a> Cdo<'a> {
         4 * (HEADER_WORDS + self.body.len())
     }
 
-    pub fn commands(&self) -> impl Iterator<Item = Command<'_>> {
+    pub fn commands(&self) -> impl Iterator<Item = Command<'_>> + Clone {
         let mut rest = &self.body[..];
         std::iter::from_fn(move || {
             let command;
@@ -41,7 +41,7 @@ impl<'a> Cdo<'a> {
         })
     }
 
-    pub fn steps(&self) -> impl Iterator<Item = Step<'_>> {
+    pub fn steps(&self) -> impl Iterator<Item = Step<'_>> + Clone {
         self.commands().filter_map(|it| Some((it.code, Effect::of(it.code, it.payload)?)))
     }
 }

@@ -16,7 +16,7 @@ pub use draft::Draft;
 pub use file::{MAGIC, Section};
 pub use fold::unfold;
 pub use read::{Elf, Instance, Role};
-pub use relocations::{Relocation, RelocationType, Relocations, Symbol};
+pub use relocations::{Counts, Relocation, RelocationType, Relocations, Symbol};
 pub use sites::{Site, Target, sites};
 pub use write::{PacketPatch, Packets, Program, Sequence, full_elf, instruction_elf};
 

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use super::file::{File, Section, SymbolRecord, flag, kind};
 use super::{CONFIGURATION_NOTE, FULL_ABI, UID_NOTE};
 use crate::containers::error::{FormatError, at_most};
-use crate::containers::limits::{MAX_SYMBOL_BYTES, MAX_SYMBOLS};
+use crate::containers::limits::{MAX_NAMES_BYTES, MAX_SYMBOL_BYTES, MAX_SYMBOLS};
 use crate::containers::region::{Names, Region, records};
 
 #[derive(Clone, Debug)]
@@ -148,12 +148,19 @@ fn instances(file: &File) -> Result<Vec<Instance>, FormatError> {
         let (index, count) = (index as usize, symbols.len());
         symbols.get(index).ok_or(FormatError::Index { whole: "ELF", field, index, count })
     };
+    let mut name_bytes = 0;
     let instance = |group: &Section| {
         let (name, record) = symbol("a group's symbol", group.header.info)?;
         // An instance has its kernel's symbol where other symbols have a section.
         let (kernel, buffers) = demangle(&symbol("an instance's kernel", record.section.into())?.0);
-        let member = |index| file.section("a group's member", index).map(|_| index as usize);
-        let sections = records(&group.bytes).skip(1).map(member).collect::<Result<_, _>>()?;
+        let mut sections = Vec::new();
+        for index in records(&group.bytes).skip(1) {
+            // Whoever lists the members repeats these names for each.
+            name_bytes += file.section("a group's member", index)?.name.len() + name.len();
+            sections.push(index as usize);
+        }
+        name_bytes += kernel.len() + name.len();
+        at_most("bytes of names in groups", name_bytes as u64, MAX_NAMES_BYTES)?;
         Ok(Instance { kernel: kernel.into(), buffers, name: name.clone(), sections })
     };
     groups().map(instance).collect()

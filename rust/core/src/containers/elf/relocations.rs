@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::read::{Elf, symbols};
 use crate::containers::error::{FormatError, at_most};
-use crate::containers::limits::MAX_RELOCATIONS;
+use crate::containers::limits::{MAX_ENTRIES, MAX_NAMES_BYTES, MAX_RELOCATIONS};
 use crate::containers::region::{Region, records};
 
 /// In this version of the ABI, the addend's low bits hold the type.
@@ -58,22 +58,45 @@ pub struct Relocations {
     pub entries: Vec<Relocation>,
 }
 
+/// How many relocations there are of each section, symbol's name and type.
+pub type Counts<'a> = BTreeMap<(usize, &'a str, RelocationType), usize>;
+
 impl Relocations {
     pub fn iter(&self) -> impl Iterator<Item = (Relocation, &Symbol)> {
         self.entries.iter().map(|&entry| (entry, &self.symbols[entry.symbol as usize]))
     }
 
-    /// How many there are of each section, symbol's name and type.
-    pub fn counts(&self) -> BTreeMap<(usize, &str, RelocationType), usize> {
+    fn counts(&self) -> Counts<'_> {
+        // A symbol nearly always has one type, so count its runs before looking up its name.
+        let mut runs = vec![(RelocationType(0), 0); self.symbols.len()];
         let mut counts = BTreeMap::new();
-        for (entry, symbol) in self.iter() {
-            *counts.entry((symbol.section, &symbol.name[..], entry.kind)).or_default() += 1;
+        let mut add = |symbol: usize, (kind, count)| {
+            let Symbol { section, name, .. } = &self.symbols[symbol];
+            if count > 0 {
+                *counts.entry((*section, &name[..], kind)).or_default() += count;
+            }
+        };
+        for &Relocation { symbol, kind, .. } in &self.entries {
+            let run = &mut runs[symbol as usize];
+            if run.0 != kind {
+                add(symbol as usize, std::mem::replace(run, (kind, 0)));
+            }
+            run.1 += 1;
         }
+        runs.into_iter().enumerate().for_each(|(symbol, run)| add(symbol, run));
         counts
     }
 }
 
 impl Elf<'_> {
+    pub fn relocation_counts<'a>(&self, of: &'a Relocations) -> Result<Counts<'a>, FormatError> {
+        let counts = of.counts();
+        at_most("kinds of relocation", counts.len() as u64, MAX_ENTRIES)?;
+        let names = counts.keys().map(|(at, name, _)| self.sections()[*at].name.len() + name.len());
+        at_most("bytes of names in relocations", names.sum::<usize>() as u64, MAX_NAMES_BYTES)?;
+        Ok(counts)
+    }
+
     /// Each lies within its section.
     pub fn relocations(&self) -> Result<Relocations, FormatError> {
         let Some(index) = self.file.find(".rela.dyn") else { return Ok(Relocations::default()) };

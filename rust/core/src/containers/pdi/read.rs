@@ -73,7 +73,7 @@ impl<'a> Pdi<'a> {
         ))
     }
 
-    pub fn steps(&self) -> impl Iterator<Item = Step<'_>> {
+    pub fn steps(&self) -> impl Iterator<Item = Step<'_>> + Clone {
         match &self.body {
             Body::Plain(cdo) => Either::Left(cdo.steps()),
             Body::Transformed(zones) => Either::Right(zones.steps()),

@@ -55,7 +55,7 @@ impl<'a> Zones<'a> {
         })
     }
 
-    pub fn steps(&self) -> impl Iterator<Item = Step<'_>> {
+    pub fn steps(&self) -> impl Iterator<Item = Step<'_>> + Clone {
         self.runs().flat_map(move |Run { code, payloads }| {
             payloads.filter_map(move |payload| match (code, payload) {
                 (code::DMA_WRITE, &[high, low, offset, length]) => {
@@ -77,7 +77,7 @@ impl<'a> Zones<'a> {
         [bytemuck::cast_slice(&words), bytemuck::cast_slice(data), self.tail].concat()
     }
 
-    fn runs(&self) -> impl Iterator<Item = Run<'_>> {
+    fn runs(&self) -> impl Iterator<Item = Run<'_>> + Clone {
         let mut rest = &self.commands[..];
         std::iter::from_fn(move || if rest.is_empty() { None } else { next_run(&mut rest).ok() })
     }
