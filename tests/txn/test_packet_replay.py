@@ -87,5 +87,5 @@ def test_info_says_when_its_list_is_incomplete(cli, tmp_path):
     ],
 )
 def test_bad_patch_information_is_refused(info):
-    with pytest.raises(txn.DecodeError, match="no patch information"):
+    with pytest.raises(txn.DecodeError, match="patch info"):
         sending(packets(1)).with_packets(packets(1), patch_info=info)

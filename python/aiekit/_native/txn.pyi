@@ -183,8 +183,7 @@ class Stream:
         """The device that overrides the header, if one does."""
     def _companions(self) -> object:
         """Its control packets and what its ELF says, as plain values that `Stream` takes back."""
-    def _origin(self) -> tuple[Literal["elf", "instruction-elf"] | None, bool]:
-        """The flow that its container implies, and whether control packets came with it."""
+    def _has_packets(self) -> bool: ...
     def _op_count(self) -> int: ...
     def _ops(self, first: int, count: int) -> list[_Op]:
         """Name, fields with the data last, index, byte offset, unusual size and padding bits."""

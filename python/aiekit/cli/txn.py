@@ -23,7 +23,8 @@ from aiekit.txn.transfers import Flow, transfers
 def command() -> None:
     """Read, check, compare and assemble TXN streams (insts.bin).
 
-    A FILE is a binary, hex or assembler text, an aiebu ELF or a full ELF; `-` is stdin.
+    A FILE is a binary, hex or assembler text, or an ELF; `-` is stdin. A configuration (an
+    xclbin, a PDI or a CDO) is taken as the writes that it makes.
 
     \b
     Example:
@@ -59,7 +60,7 @@ def info(
         figures = summaries.summary(content, flow or read.flow)
         described.append({"section": entry.section, "sequence": entry.sequence} | figures)
         if not as_json:
-            _print([_heading(entry), *summaries.summary_lines(figures)])
+            _print([_heading(read, entry), *summaries.summary_lines(figures)])
     if as_json:
         _print([json.dumps({"container": read.container, "streams": described}, indent=2)])
 
@@ -96,7 +97,7 @@ def dump(
         return
     for entry in read.named(name):
         content = entry.content()
-        _print([_heading(entry)])
+        _print([_heading(read, entry)])
         if not isinstance(content, DecodedStream):
             _print([] if only_transfers else listing.packet_lines(content))
         elif only_transfers:
@@ -194,7 +195,10 @@ def diff(a: str, b: str, name: str | None, device: str | None, limit: int) -> No
     files = [_read(file, device) for file in (a, b)]
     # A name chooses within an ELF, which may be compared with a bare stream.
     first, second = (Stream(each.stream(name if each.entries[0].name else None)) for each in files)
-    found = first.diff(second, limit=limit + 1)
+    found = first.diff(second, limit=limit + 2)
+    if any(each.is_configuration for each in files):
+        # Only the difference of the devices has no op, and a configuration names no device.
+        found = [each for each in found if each.ops != (None, None)]
     _print(map(str, found[:limit]) if found else ["the streams have the same effect"])
     if len(found) > limit:
         _print(["there are more differences; --limit shows them"])
@@ -260,6 +264,8 @@ def _read(
     if patch_info and not packets:
         raise click.UsageError("--patch-info needs --packets")
     read = containers.read(_source(file), device=device)
+    for warning in read.warnings:
+        click.echo(f"warning: {warning}", err=True)
     if not packets:
         return read
     try:
@@ -269,8 +275,9 @@ def _read(
         raise Error(f"--packets: {error}") from None
 
 
-def _heading(entry: containers.Entry) -> str:
-    return (f"{entry.name}: " if entry.name else "") + summaries.heading(entry.content())
+def _heading(read: containers.File, entry: containers.Entry) -> str:
+    heading = summaries.heading(entry.content(), is_configuration=read.is_configuration)
+    return f"{entry.name}: {heading}" if entry.name else heading
 
 
 def _print(lines: Iterable[str]) -> None:

@@ -1,7 +1,8 @@
 """Checks on what callers give, for values that NumPy would take in silence or refuse obscurely."""
 
+import operator
 from collections.abc import Iterable, Sized
-from typing import Any, TypeGuard
+from typing import Any, SupportsIndex, TypeGuard
 
 from aiekit.quoting import excerpt
 from aiekit.txn.errors import EncodeError
@@ -30,3 +31,10 @@ def _hides(array: object) -> bool:
     # Asking by attribute saves importing numpy.ma.
     mask = getattr(array, "recordmask", None)
     return mask is not None and bool(mask.any())
+
+
+def whole_number(what: str, value: object, most: int) -> int:
+    is_number = isinstance(value, SupportsIndex) and not isinstance(value, bool)
+    if not is_number or not 0 <= (number := operator.index(value)) <= most:  # type: ignore[arg-type]
+        raise EncodeError(f"{what} must be a whole number from 0 to {most}, not {excerpt(value)}")
+    return number

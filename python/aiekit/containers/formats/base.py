@@ -1,14 +1,14 @@
 """What all containers do alike, and the checks of what callers give them."""
 
-import operator
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from typing import Self, SupportsIndex, TypeVar
+from typing import Self, TypeVar
 
 from aiekit._native import containers as _native
 from aiekit.errors import Error
 from aiekit.files import StrPath, replacing
 from aiekit.quoting import excerpt, printable
+from aiekit.txn.arguments import whole_number as whole_number
 from aiekit.txn.errors import DecodeError, EncodeError
 
 _T = TypeVar("_T")
@@ -74,13 +74,6 @@ def list_of(what: str, values: object, kind: type[_T]) -> list[_T]:
     if not items:
         raise Error(f"{what} must be a list of at least one {kind.__name__}")
     return [instance_of(f"each of {what}", item, kind) for item in items]
-
-
-def whole_number(what: str, value: object, most: int) -> int:
-    is_number = isinstance(value, SupportsIndex) and not isinstance(value, bool)
-    if not is_number or not 0 <= (number := operator.index(value)) <= most:  # type: ignore[arg-type]
-        raise EncodeError(f"{what} must be a whole number from 0 to {most}, not {excerpt(value)}")
-    return number
 
 
 def kernel_and_instance(name: object, default_instance: str) -> tuple[str, str]:

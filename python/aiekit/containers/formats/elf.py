@@ -10,14 +10,15 @@ from aiekit.containers.formats.base import (
     Container,
     instance_of,
     kernel_and_instance,
-    whole_number,
     within,
 )
 from aiekit.containers.formats.configuration import Pdi
-from aiekit.containers.formats.program import Program, packet_patches
+from aiekit.containers.formats.program import Program
 from aiekit.errors import Error
 from aiekit.quoting import excerpt
 from aiekit.txn import ControlPackets, EncodeError, Stream
+from aiekit.txn.arguments import whole_number
+from aiekit.txn.files.patch_info import packet_patches
 from aiekit.txn.transfers import Flow
 
 DEFAULT_INSTANCE = "sequence"
@@ -258,7 +259,7 @@ def _row(program: Program, flow: Flow | None) -> "_native._Program":
             if isinstance(program.packets, ControlPackets)
             else program.packets
         )
-        packets = (instance_of("the packets", data, bytes), *packet_patches(program.patch_info))
+        packets = (instance_of("the packets", data, bytes), *packet_patches(program.patch_info)[:2])
     preemption = program.preemption
     if preemption is not None:
         pair = instance_of("the preemption code", preemption, tuple)

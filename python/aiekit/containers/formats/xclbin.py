@@ -14,7 +14,6 @@ from aiekit.containers.formats.base import (
     instance_of,
     kernel_and_instance,
     list_of,
-    whole_number,
     within,
 )
 from aiekit.containers.formats.configuration import Pdi
@@ -22,6 +21,7 @@ from aiekit.containers.formats.metadata import HOST, SRAM, Argument, Kernel
 from aiekit.errors import Error
 from aiekit.quoting import excerpt
 from aiekit.txn import EncodeError
+from aiekit.txn.arguments import whole_number
 
 MAX_PDIS = 32
 """What the driver takes in one xclbin."""

@@ -35,7 +35,7 @@ class Patcher:
         # Only the stream's own words can be set, so its control packets are left out.
         stream = (
             Stream(_native.Stream(stream.words.tobytes(), stream._assumed()))
-            if stream._origin()[1]
+            if stream._has_packets()
             else stream
         )
         self._stream, self._flow = stream, flow

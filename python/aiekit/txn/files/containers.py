@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from aiekit import file_kinds, hw
+from aiekit._native import containers as _containers
 from aiekit._native import txn as _native
 from aiekit.errors import Error
 from aiekit.files import StrPath, note_input
@@ -53,6 +54,12 @@ class File:
     name: str
     container: str
     entries: Sequence[Entry]
+    warnings: Sequence[str] = ()
+
+    @property
+    def is_configuration(self) -> bool:
+        """Whether its streams stand for the writes of a PDI or a CDO, which name no device."""
+        return self.container in ("xclbin", "pdi", "cdo")
 
     @property
     def flow(self) -> Flow | None:
@@ -113,6 +120,9 @@ def decode(name: str, data: bytes | Path, *, device: str | None = None) -> File:
     except DecodeError as error:
         raise _advised(error, data, _READ_HERE).within(name) from None
     file = File(name, container, [Entry(name, *row) for row in rows])
+    if file.is_configuration:
+        warnings = _containers.warnings(read_bytes(data)[1])
+        return replace(file, warnings=[f"{name}: {warning}" for warning in warnings])
     is_bare = container == "bin" and not file.entries[0].holds_packets
     if isinstance(data, Path) and is_bare and (found := packet_buffers.beside(data)):
         # Packets that do not fit are left over from another build; `info` shows that they lack.

@@ -12,10 +12,13 @@ from aiekit.txn.transfers import Flow
 _INCOMPLETE = "the list of transfers is incomplete: "
 
 
-def heading(content: DecodedStream | ControlPackets) -> str:
+def heading(content: DecodedStream | ControlPackets, *, is_configuration: bool = False) -> str:
     if isinstance(content, ControlPackets):
         count = wording.counted(len(content), "control packet")
         return f"{count}, {content.framing}, {len(bytes(content))} bytes"
+    if is_configuration:
+        count = wording.counted(len(content.ops), "write")
+        return f"a configuration of {count}, with the register names of {wording.family(content)}"
     header = content.header
     size = f"{wording.counted(len(content.ops), 'op')}, {content.words.nbytes} bytes"
     return f"TXN {header.major}.{header.minor} for {wording.device(content)}: {size}"

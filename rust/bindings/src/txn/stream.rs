@@ -58,11 +58,8 @@ impl Stream {
         Ok(pythonize(py, &self.core.companions())?)
     }
 
-    /// The flow that its container implies, and whether control packets came with it.
-    fn _origin(&self) -> (Option<&'static str>, bool) {
-        let packaging = self.core.companions().and_then(|all| all.packaging.as_ref());
-        let flow = packaging.map(|elf| if elf.full { "elf" } else { "instruction-elf" });
-        (flow, self.core.delivered().is_some())
+    fn _has_packets(&self) -> bool {
+        self.core.delivered().is_some()
     }
 
     fn _assumed(&self) -> Option<String> {

@@ -1,5 +1,6 @@
 //! The views of a stream's replay. Results cross as dicts, whose types are in the stub.
 
+use aiekit_core::containers::elf;
 use aiekit_core::hw::device::Tile;
 use aiekit_core::txn::analysis::{order, wording};
 use aiekit_core::txn::error::in_range;
@@ -68,7 +69,7 @@ pub fn findings(
         let arg = convert::integer("an argument's index", &arg, u64::MAX)?;
         options.arg_bytes.insert(arg, convert::integer("arg_bytes", &bytes, u64::MAX)?);
     }
-    let findings = py.detach(|| lint::lint(&stream.core, &options));
+    let findings = py.detach(|| elf::lint(&stream.core, &options));
     Ok(findings.into_iter().map(finding_row).collect())
 }
 

@@ -9,7 +9,7 @@ use thiserror::Error;
 
 use super::Kind;
 use super::cdo::Cdo;
-use super::elf::{Elf, Role};
+use super::elf::{Companions, Elf, Role};
 use super::error::{FormatError, WriteError, at_most};
 use super::limits::MAX_BYTES;
 use super::pdi::{self, Pdi};
@@ -119,9 +119,11 @@ fn of_elf(elf: &Elf) -> Entries {
     for instance in &elf.instances {
         instances.extend(instance.sections.iter().map(|&index| (index, &instance.name)));
     }
+    let mut companions = Companions::of(elf);
     let entries = elf.sections().iter().enumerate().filter_map(|(index, section)| {
         let content = match section.role() {
-            Role::Stream => Stream::decode(&section.bytes).map(Content::Stream),
+            Role::Stream => Stream::decode(&section.bytes)
+                .map(|stream| Content::Stream(companions.attach(index, stream))),
             Role::Packets => container::decode_packets(&section.bytes),
             Role::Pdi(_) | Role::Other => return None,
         };

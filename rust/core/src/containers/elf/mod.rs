@@ -3,18 +3,22 @@
 //! An instruction ELF holds one stream and goes with an xclbin. A full ELF holds named streams and
 //! the PDIs that they load. In both, relocations tell XRT where to put the host's addresses.
 
+mod companions;
 mod draft;
 mod file;
 mod fold;
+mod lint;
 mod read;
 mod relocations;
 mod replace;
 mod sites;
 mod write;
 
+pub use companions::Companions;
 pub use draft::Draft;
 pub use file::{MAGIC, Section};
 pub use fold::unfold;
+pub use lint::lint;
 pub use read::{Elf, Instance, Role};
 pub use relocations::{Counts, Relocation, RelocationType, Relocations, Symbol};
 pub use sites::{Site, Target, sites};

@@ -18,7 +18,8 @@ use crate::txn::format::companions::{Delivered, PacketWrite};
 use crate::txn::packet::{Framing, PADDED_WORDS, packet_at};
 use crate::txn::{Decoded, Flow, Stream};
 
-/// A short stream can send one buffer again and again; this many words of that are followed.
+/// A short stream can send one buffer again and again. That is followed within both limits.
+const MOST_RESENDS: u64 = 64;
 const MOST_RESENT_WORDS: u64 = 1 << 22;
 
 /// The host buffer that holds the packets.
@@ -37,7 +38,9 @@ pub struct Buffer<'a> {
 pub enum DeliveryError {
     #[error("the stream sends no argument of {0} bytes in whole packets, so they are another's")]
     NotSent(usize),
-    #[error("the stream sends its packets so often that over {MOST_RESENT_WORDS} words repeat")]
+    #[error(
+        "the stream repeats its packets over {MOST_RESENDS} times, or {MOST_RESENT_WORDS} words of them"
+    )]
     TooMany,
 }
 
@@ -144,14 +147,16 @@ impl Reads {
 
     /// `None` unless every transfer of the argument is of whole packets within the buffer.
     fn sent(&self, arg: u64, buffer: &Buffer) -> Result<Option<Vec<Sent>>, DeliveryError> {
-        let (mut sent, mut allowed) = (Vec::new(), buffer.words.len() as u64 + MOST_RESENT_WORDS);
+        let size = buffer.words.len() as u64;
+        let (mut sent, mut allowed) =
+            (Vec::new(), size + MOST_RESENT_WORDS.min(MOST_RESENDS * size));
         for (task, bd) in self.0.get(&arg).into_iter().flatten() {
             let Some((start, pattern, iteration)) = extent(bd, buffer) else {
                 return Ok(None);
             };
             for run in 0..u64::from(task.runs) {
                 let start = start + iteration.start(run);
-                if start + pattern.span() > buffer.words.len() as u64 {
+                if start + pattern.span() > size {
                     return Ok(None);
                 }
                 allowed = allowed.checked_sub(pattern.length).ok_or(DeliveryError::TooMany)?;

@@ -10,6 +10,7 @@ use crate::hw::dma::{Channel, Role, shim_bd};
 use super::pattern::span_bytes;
 use super::replay::{Observer, State, Task, TileState, Write, patched_number, replay, resolve};
 use crate::txn::format::companions::Delivered;
+use crate::txn::format::fields::Schema;
 use crate::txn::{Decoded, Flow, Op, Stream};
 
 #[derive(Debug, Default, Serialize)]
@@ -56,8 +57,13 @@ pub struct Argument {
 }
 
 pub fn summarize(stream: &Stream, flow: Option<Flow>) -> Summary {
-    let mut tally = Tally { flow, ..Tally::default() };
+    let mut tally = Tally { flow, by_opcode: vec![0; 1 << u8::BITS], ..Tally::default() };
     replay(stream, &mut tally);
+    for (opcode, &count) in (0..=u8::MAX).zip(&tally.by_opcode) {
+        if let (Ok(schema), 1..) = (Schema::of(opcode), count) {
+            *tally.summary.op_counts.entry(schema.name).or_default() += count;
+        }
+    }
     for argument in tally.arguments.values_mut() {
         // Something other than this stream starts the BDs that are patched and never pushed.
         argument.exact &= argument.bytes > 0;
@@ -81,11 +87,21 @@ pub fn summarize(stream: &Stream, flow: Option<Flow>) -> Summary {
 struct Tally {
     flow: Option<Flow>,
     summary: Summary,
+    by_opcode: Vec<u64>,
+    last_tile: Option<Tile>,
     endpoints: BTreeMap<Channel, Endpoint>,
     arguments: BTreeMap<u64, Argument>,
 }
 
 impl Tally {
+    #[inline(always)]
+    fn touch(&mut self, address: u32) {
+        let tile = Tile::split(address).0;
+        if self.last_tile.replace(tile) != Some(tile) {
+            self.summary.tiles.insert(tile);
+        }
+    }
+
     fn argument(&mut self, arg: u64) -> &mut Argument {
         self.arguments.entry(arg).or_insert(Argument { arg, bytes: 0, exact: true })
     }
@@ -93,9 +109,11 @@ impl Tally {
 
 impl Observer for Tally {
     fn op(&mut self, at: &Decoded, _: &State) {
-        *self.summary.op_counts.entry(at.schema().name).or_default() += 1;
+        self.by_opcode[usize::from(at.op.opcode())] += 1;
         let address = at.op.address().and_then(|address| u32::try_from(address).ok());
-        self.summary.tiles.extend(address.map(|address| Tile::split(address).0));
+        if let Some(address) = address {
+            self.touch(address);
+        }
         match at.op {
             Op::Sync { col, row, direction, channel, .. } => {
                 let tile = Tile { col, row };
@@ -117,7 +135,7 @@ impl Observer for Tally {
 
     fn write(&mut self, _: &Decoded, write: Write, _: &State) {
         // A block can run on into the next tile, and no op names the tile of a control packet.
-        self.summary.tiles.insert(Tile::split(write.address).0);
+        self.touch(write.address);
     }
 
     fn push(&mut self, _: &Decoded, task: Task, tile: &TileState, _: &State) {

@@ -1,6 +1,10 @@
 //! What comes with a stream without being part of its bytes.
 
+use std::collections::BTreeSet;
+
 use serde::{Deserialize, Serialize};
+
+use super::op::Flow;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Companions {
@@ -34,10 +38,10 @@ pub struct PacketWrite {
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Packaging {
     pub full: bool,
-    /// Those of the stream's section.
-    pub relocations: Vec<Relocation>,
-    /// The ids of the file's PDIs, in order.
-    pub pdis: Vec<u16>,
+    /// Those of the stream's section. `None` if the table is damaged.
+    pub relocations: Option<Vec<Relocation>>,
+    /// The PDIs that the stream loads and the file lacks.
+    pub missing_pdis: BTreeSet<u16>,
     /// How many buffers its kernel declares.
     pub buffers: Option<u64>,
 }
@@ -45,10 +49,16 @@ pub struct Packaging {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Relocation {
     pub offset: u32,
-    pub kind: u32,
+    pub kind: u8,
     /// The index among the stream's arguments, unless the symbol is a name.
     pub arg: Option<u64>,
     /// The PDI that the symbol names.
     pub pdi: Option<u16>,
     pub addend: u32,
+}
+
+impl Packaging {
+    pub const fn flow(&self) -> Flow {
+        if self.full { Flow::Elf } else { Flow::InstructionElf }
+    }
 }

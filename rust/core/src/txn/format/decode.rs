@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use crate::hw::device::Device;
 
-use super::companions::{Companions, Delivered};
+use super::companions::{Companions, Delivered, Packaging};
 use super::encode::{encode, size_word};
 use super::fields::Schema;
 use super::op::{DeviceInfo, Op, Padding, Version, opcode};
@@ -72,6 +72,10 @@ impl Stream {
 
     pub fn companions_mut(&mut self) -> &mut Companions {
         Arc::make_mut(self.companions.get_or_insert_default())
+    }
+
+    pub fn packaging(&self) -> Option<&Packaging> {
+        self.companions()?.packaging.as_ref()
     }
 
     pub fn delivered(&self) -> Option<&Delivered> {
@@ -166,7 +170,7 @@ impl<'a> Iterator for Ops<'a> {
 }
 
 /// The whole words of `bytes`.
-pub(in crate::txn) fn to_words(bytes: &[u8]) -> Vec<u32> {
+pub(crate) fn to_words(bytes: &[u8]) -> Vec<u32> {
     let mut words = Vec::new();
     crate::txn::buffers::reserve(&mut words, bytes.len() / 4);
     words.extend(bytes.as_chunks().0.iter().map(|&word| u32::from_le_bytes(word)));

@@ -60,6 +60,14 @@ impl Rule {
             | WaitOnRing { .. }
             | MissingArgument { .. }
             | LoadInInstructionElf { .. }
+            | PatchedTwice { .. }
+            | PatchTooFar { .. }
+            | MissingPdi { .. }
+            | MissingRelocation { .. }
+            | StaleRelocation { .. }
+            | StrayRelocation { .. }
+            | AddressNotCleared { .. }
+            | DamagedRelocations
             | WrongFold { .. }
             | BeyondArgument { .. } => Severity::Error,
             RepeatedPdiAcrossDispatches { is_reset: false, .. }
@@ -78,6 +86,7 @@ impl Rule {
             UnalignedAddress { address }
             | ImpossiblePoll { address, .. }
             | MisplacedPatch { address }
+            | PatchedTwice { address, .. }
             | ValueOutsideMask { address, .. } => address,
             OutsideArray { col, row, .. } => col << 8 | u64::from(row),
             InvalidBd { channel, .. }
@@ -102,7 +111,7 @@ impl Rule {
             | UnalignedPatch { arg, .. }
             | ArgumentIndex { arg } => arg,
             UnknownRegister { address } => Tile::split(address).0.address(0).into(),
-            RepeatedPdi { id, .. } => id.into(),
+            RepeatedPdi { id, .. } | MissingPdi { id } => id.into(),
             _ => 0,
         }
     }

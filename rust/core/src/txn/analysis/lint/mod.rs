@@ -17,6 +17,7 @@ use crate::hw::registers;
 
 use super::replay::{Dropped, Observer, Slot, State, Task, TileState, Write};
 use super::replay::{patched_bd, patched_number, replay, resolve};
+use crate::txn::format::companions::Packaging;
 use crate::txn::format::op::{DDR_OFFSET, TRANSLATED_ARGS};
 use crate::txn::{Decoded, DeviceInfo, Flow, Op, Stream};
 use waits::Waits;
@@ -39,7 +40,10 @@ pub struct Options {
     pub arg_count: Option<u64>,
 }
 
+/// `containers::elf::lint` adds the rules of relocations to these.
 pub fn lint(stream: &Stream, options: &Options) -> Vec<Finding> {
+    let flow = options.flow.or(stream.packaging().map(Packaging::flow));
+    let options = &Options { flow, ..options.clone() };
     let mut linter = Linter {
         options,
         device: stream.device(),

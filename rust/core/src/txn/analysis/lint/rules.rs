@@ -326,6 +326,61 @@ rules! { |family, op|
         cause "Only a full ELF holds PDIs, and aiebu refuses the op in any other."
         fix "Package the stream and its PDIs as a full ELF."
     }
+    PatchedTwice { address: u64, earlier_op: u32 } = "patched-twice" {
+        message(
+            "{register} is patched again after op {earlier_op}, with no block write in between",
+            register = register_name(family, address),
+        )
+        cause "In an ELF a patch goes into the block write before it, so both end up in one BD."
+        fix "Write the whole BD again before each patch."
+    }
+    PatchTooFar { arg_plus: u64 } = "patch-too-far" {
+        message("the patch has offset {arg_plus:#x}, which no relocation can hold")
+        cause "A relocation's addend has 32 bits, and aiebu refuses more."
+        fix "Split the buffer into arguments of less than 4 GiB."
+    }
+    RelocationOverwritten { tile: Tile, bd: u8, write_op: u32 } = "relocation-overwritten" {
+        message("op {write_op} writes the address of BD {bd} of {tile} after its block write")
+        cause "In an ELF the patch goes into the block write, so the later write undoes it."
+        fix "Put the words into the block write, or mask the address out of the later write."
+    }
+    MissingPdi { id: u16 } = "missing-pdi" {
+        message("PDI {id} is loaded, but the ELF has no section .pdi.{id}")
+        cause "The firmware loads from the address that XRT gives that section."
+        fix "Package the stream again with all its PDIs."
+    }
+    MissingRelocation { byte: u32 } = "missing-relocation" {
+        message("the op needs a relocation at byte {byte:#x}, and the ELF has none")
+        cause "XRT puts addresses only where relocations say, and leaves this one 0 in silence."
+        fix "Package the stream again after changing it."
+    }
+    StaleRelocation { arg: Option<u64>, pdi: Option<u16>, addend: u32 } = "stale-relocation" {
+        message(
+            "the op differs from its relocation, which says {target} + {addend:#x}",
+            target = match (arg, pdi) {
+                (Some(arg), _) => format!("argument {}", arg as i64),
+                (_, Some(id)) => format!("PDI {id}"),
+                _ => "a named buffer".into(),
+            },
+        )
+        cause "XRT follows the relocation, not the op."
+        fix "Package the stream again after changing it."
+    }
+    StrayRelocation { byte: u32 } = "stray-relocation" {
+        message("the ELF has a relocation at byte {byte:#x} that no op asks for")
+        cause "XRT puts an address into whatever is there."
+        fix "Package the stream again after changing it."
+    }
+    AddressNotCleared { held: u64 } = "address-not-cleared" {
+        message("the BD that this patches already holds the address {held:#x}")
+        cause "XRT adds the buffer's address and the offset to what the BD holds."
+        fix "Package the stream again, which clears the addresses."
+    }
+    DamagedRelocations = "damaged-relocations" {
+        message("the ELF's table of relocations is damaged")
+        cause "An entry names a symbol, a section or a byte that does not exist."
+        fix "Package the stream again; `aiekit inspect` names the entry."
+    }
 }
 
 /// Why a channel cannot reach an address or a lock.
