@@ -1,6 +1,6 @@
 """`aiekit compile` of unlowered sequences: against `aiekit opt`, and at ten times the tasks.
 
-    AIEKIT_CORPUS=... python benches/lowering.py [--tasks 1000]
+    AIEKIT_CORPUS=... python benches/lowering.py [--tasks 500]
 
 Times are CPU times, the best of several. "Work" is measured inside one process; "process" is a
 whole new one on both sides. Growth has start-up taken off. Exits with 1 if `compile` takes twice
@@ -94,7 +94,7 @@ def growth(folder: str, label: str, design: Callable[[int], str], tasks: int) ->
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--tasks", type=int, default=1000, help="the smaller number of tasks")
+    parser.add_argument("--tasks", type=int, default=500, help="the smaller number of tasks")
     tasks = parser.parse_args().tasks
     print(f"| tasks | n = {10 * tasks:,} | growth of time | growth of memory |\n|---|---|---|---|")
     designs = {"written out": written_out, "in a loop": in_a_loop, "in calls": in_calls}

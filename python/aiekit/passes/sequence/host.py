@@ -78,6 +78,8 @@ class Host:
         found = self.symbols.lookup(self.device, name)
         if not isinstance(found, ShimDmaAllocation):
             raise user.error(f"names @{name}, which is no 'aie.shim_dma_allocation' of the device")
+        if not 0 <= found.channel_index < len(hw.SHIM.channel_bds):
+            raise found.error(f"names channel {found.channel_index}, which no shim has")
         return found
 
     def shim(self, user: Op, allocation: ShimDmaAllocation) -> hw.Tile:

@@ -68,7 +68,8 @@ def _start(op: StartTask, task: AnyConfigureTask, host: Host) -> int:
     first = next((bd for bd in (head.ops if head else ()) if isinstance(bd, AnyDmaBd)), None)
     repeats = _given(op, op.repeats or task.given("repeats"), "repeat count")
     repeats = task.repeat_count if repeats is None else repeats
-    if not 0 <= repeats <= (most := tile.kind.queue_fields["repeat"].max):
+    most = tile.kind.queue_fields["repeat"].max
+    if not 0 <= repeats <= most:
         raise op.error(f"repeats its task {repeats} times, but a queue takes 0 to {most}")
     number = _id_of(op, task, first)
     host.emitter(op).push(

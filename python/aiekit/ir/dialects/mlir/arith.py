@@ -97,7 +97,7 @@ def constant_value(value: SSAValue) -> int | None:
 def filled(numbers: Sequence[int], values: Sequence[SSAValue]) -> list[int] | None:
     """A list such as `[1, %a]` as numbers; None unless each of its `values` is a constant."""
     gaps = [number for number in map(constant_value, values) if number is not None]
-    if len(gaps) < len(values):
+    if len(gaps) < len(values) or DYNAMIC_INDEX in gaps:
         return None
     return [gaps.pop(0) if number == DYNAMIC_INDEX else number for number in numbers]
 
