@@ -240,6 +240,15 @@ def test_calls_nest_and_pass_on_buffers_and_scalars():
     assert written(stream)[::2] == [0, 1]
 
 
+def test_a_callees_locks_and_buffers_stay_out_of_the_callers_configuration():
+    own = """%l = aie.lock(%core, 1) {init = 7 : i32}
+    aie.buffer(%core) {address = 0 : i32, sym_name = "filled"} : memref<1xi32> = dense<[99]>"""
+    leaf = "aiex.set_lock(%l, 1)\naiex.npu.rtp_write(@filled, 0, 5)"
+    text = design("aiex.configure @middle {}") + design(calling("leaf"), name="middle")
+    stream = compiled(text + design(leaf, extra=own, name="leaf"), expand=True)
+    assert {op.name for op in stream.ops} == {"load_pdi"}
+
+
 def test_a_recursive_run_is_refused():
     text = design(calling("other")) + design(calling("other"), name="other")
     assert "comes to run itself" in refusal(text)[0]

@@ -39,7 +39,9 @@ def parts_of(corpus):
 def attempt(text, rng):
     try:
         if rng.random() < 0.6:
-            compiled(text, expanded_mlir=True, values=rng.choice([{}, {}, {1: rng.choice(NUMBERS)}]))
+            compiled(
+                text, expanded_mlir=True, values=rng.choice([{}, {}, {1: rng.choice(NUMBERS)}])
+            )
         else:
             driver.opt(text, rng.choice(PIPELINES), on_warning=len)
     except driver.MlirError as error:

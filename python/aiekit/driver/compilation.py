@@ -27,7 +27,7 @@ from aiekit.passes.sequence.controller_ids import add_controller_ids
 from aiekit.passes.sequence.ctrl_packet_to_dma import ControlPacketsToDma
 from aiekit.passes.sequence.host import Host
 from aiekit.passes.sequence.lowering import lower_to_writes, straighten
-from aiekit.passes.sequence.materialize_sequences import MaterializeSequences
+from aiekit.passes.sequence.materialize_sequences import materialize
 from aiekit.txn.transfers import Flow
 
 Expansion = Literal["none", "writes", "packets"]
@@ -50,7 +50,12 @@ class Compilation:
         self._lowered: set[aie.RuntimeSequence] = set()
         self._expansion = expansion
         self._symbols = Symbols()
-        MaterializeSequences().apply(module, session)
+        for copy in materialize(module):
+            # It only names a place. The caller's own configuration must not set that.
+            if isinstance(copy, aie.Lock):
+                copy.init = None
+            elif isinstance(copy, aie.Buffer):
+                copy.initial_value = None
         if expansion != "none":
             ExpandLoadPdi(
                 ctrl_pkt=expansion == "packets",

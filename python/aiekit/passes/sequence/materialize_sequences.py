@@ -31,28 +31,34 @@ class MaterializeSequences(Pass):
     anchor = Module.name
 
     def apply(self, root: Op, session: Session) -> None:
-        calls = _Calls(root)
-        importers: dict[aie.Device, _Importer] = {}
-        for sequence in calls.sizes:
-            configures = descendants(sequence, Configure)
-            if not configures:
-                continue
-            device = _device_of(sequence)
-            if device not in importers:
-                importers[device] = _Importer(device)
-            # Last first, as upstream, which decides who keeps a name that several have.
-            for run, callee in reversed(calls.callees[sequence]):
-                importers[device].inline(run, callee)
-            _keep_one_scratchpad(sequence)
-            for configure in configures:
-                _start_with_load(configure)
-            simplify(sequence)
-            drop_repeated_loads(sequence)
-            for configure in configures:
-                for op in children(configure, Op):
-                    remove(op)
-                    insert_before(configure, op)
-                erase(configure)
+        materialize(root)
+
+
+def materialize(module: Op) -> list[Op]:
+    """Returns the copies of callees' locks, buffers and other symbols that callers have got."""
+    calls = _Calls(module)
+    importers: dict[aie.Device, _Importer] = {}
+    for sequence in calls.sizes:
+        configures = descendants(sequence, Configure)
+        if not configures:
+            continue
+        device = _device_of(sequence)
+        if device not in importers:
+            importers[device] = _Importer(device)
+        # Last first, as upstream, which decides who keeps a name that several have.
+        for run, callee in reversed(calls.callees[sequence]):
+            importers[device].inline(run, callee)
+        _keep_one_scratchpad(sequence)
+        for configure in configures:
+            _start_with_load(configure)
+        simplify(sequence)
+        drop_repeated_loads(sequence)
+        for configure in configures:
+            for op in children(configure, Op):
+                remove(op)
+                insert_before(configure, op)
+            erase(configure)
+    return [op for importer in importers.values() for op in importer.imported]
 
 
 def _device_of(sequence: aie.RuntimeSequence) -> aie.Device:
@@ -113,6 +119,7 @@ class _Importer:
         self.device = device
         self.symbols = Symbols()
         self.names = set(self.symbols.table(device))
+        self.imported: list[Op] = []
         self.suffixes: dict[str, int] = {}
         self.first_sequence = children(device, aie.RuntimeSequence)[0]
         self.tiles: dict[tuple[int, int], aie.Tile] = {}
@@ -168,6 +175,7 @@ class _Importer:
                 if isinstance(name := entries.get("sym_name"), StringAttr):
                     entries["sym_name"] = StringAttr(self._fresh(name.data))
             insert_before(self.first_sequence, copy)
+            self.imported.append(copy)
         return copies[op]
 
     def _import_symbols(
