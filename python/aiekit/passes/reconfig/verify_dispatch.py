@@ -51,7 +51,7 @@ class VerifyDispatch(Pass):
             if op.name in _NOT_MATERIALIZED:
                 raise op.error(
                     "hides PDI loads from the dispatch check; "
-                    "run upstream's --aie-materialize-runtime-sequences first"
+                    "run --aie-materialize-runtime-sequences first"
                 )
         if run := find_unsafe_order(entries):
             raise _report(run)
