@@ -9,7 +9,7 @@ use std::array::from_fn;
 use itertools::{Itertools, iproduct};
 use rustc_hash::FxHashMap;
 
-use super::pass::{digits, divisors};
+use super::pass::{FROM, TO, dense_strides, digits, divisors, order};
 use super::tile::stages::{Distances, Exit, OTHER, SLOTS, TOP};
 use crate::hw::dma::mem_bd;
 use crate::hw::modes::Target;
@@ -53,11 +53,20 @@ impl Side {
     }
 }
 
+#[derive(PartialEq)]
 pub struct Split {
     pub dma_in: Option<Dims>,
     pub dma_out: Option<Dims>,
-    /// What is left for the core.
+    /// What is left for the core, as in a `Pass`.
     pub axes: Vec<Axis>,
+    pub cell: Vec<(usize, usize)>,
+}
+
+impl Split {
+    /// The core does it all.
+    pub fn none(axes: &[Axis]) -> Split {
+        Split { dma_in: None, dma_out: None, axes: axes.to_vec(), cell: vec![(0, 0)] }
+    }
 }
 
 /// The transfers found so far for the input and the output.
@@ -70,9 +79,9 @@ impl Transfers {
     /// At first there is only the choice of none.
     pub fn new(axes: &[Axis]) -> Transfers {
         let digits = digits(axes);
-        let sides = STRIDES.map(|stride| {
+        let sides = [FROM, TO].map(|stride| {
             let strides = digits.iter().map(stride).collect_vec();
-            let is_dense = strides == dense_strides(&digits, &order(&digits, stride));
+            let is_dense = strides == dense_strides(&digits, order(&digits, stride)).0;
             vec![Side::new(&digits, None, strides, is_dense)]
         });
         Transfers { digits, sides }
@@ -81,7 +90,7 @@ impl Transfers {
     /// Adds the transfers that cut their side in so many places.
     pub fn add(&mut self, cuts: usize) {
         let digits = &self.digits;
-        for (stride, sides) in STRIDES.into_iter().zip(&mut self.sides) {
+        for (stride, sides) in [FROM, TO].into_iter().zip(&mut self.sides) {
             let plain = order(digits, stride);
             for ends in (1..plain.len()).combinations(cuts) {
                 let first = &plain[..ends.first().copied().unwrap_or(plain.len())];
@@ -108,7 +117,7 @@ impl Transfers {
                         sides.push(Side::new(
                             digits,
                             Some(dims),
-                            dense_strides(digits, &order),
+                            dense_strides(digits, order).0,
                             true,
                         ));
                     }
@@ -120,8 +129,8 @@ impl Transfers {
     fn split(&self, arriving: &Side, leaving: &Side) -> Split {
         let axis =
             |at: usize| Axis::new(self.digits[at].size, arriving.strides[at], leaving.strides[at]);
-        let axes = (0..self.digits.len()).map(axis).collect();
-        Split { dma_in: arriving.dims.clone(), dma_out: leaving.dims.clone(), axes }
+        let axes = (0..self.digits.len()).map(axis).collect_vec();
+        Split { dma_in: arriving.dims.clone(), dma_out: leaving.dims.clone(), ..Split::none(&axes) }
     }
 
     /// The simplest transfers of which one delivers the words as the other takes them.
@@ -155,23 +164,6 @@ impl Transfers {
         };
         ranked.k_smallest(count).map(split).collect()
     }
-}
-
-const STRIDES: [fn(&Axis) -> usize; 2] = [|digit| digit.from, |digit| digit.to];
-
-/// The digits that a side has, innermost first.
-fn order(digits: &[Axis], stride: fn(&Axis) -> usize) -> Vec<usize> {
-    let present = (0..digits.len()).filter(|&at| stride(&digits[at]) > 0);
-    present.sorted_by_key(|&at| stride(&digits[at])).collect()
-}
-
-fn dense_strides(digits: &[Axis], order: &[usize]) -> Vec<usize> {
-    let (mut strides, mut bytes) = (vec![0; digits.len()], 1);
-    for &at in order {
-        strides[at] = bytes;
-        bytes *= digits[at].size;
-    }
-    strides
 }
 
 /// The transfer that visits these (size, stride in bytes), innermost first, if there is one.
@@ -213,8 +205,8 @@ fn estimate(from: &Side, to: &Side, target: Target) -> usize {
     };
     let slots = from.slots.map(goal);
     let stages = match binary(from).min(binary(to)) {
-        SLOTS => Distances::to(Exit::Whole, target).from(slots),
-        TOP => Distances::to(Exit::Halves(0), target).from(slots) + 2,
+        SLOTS => Distances::to(Exit::WHOLE, target).from(slots),
+        TOP => Distances::to(Exit::HALVES, target).from(slots) + 2,
         fewer => return 4 * COPY + (TOP - fewer) + 2 * SLOTS - binary(from) - binary(to),
     };
     match target {

@@ -4,10 +4,13 @@
 
 mod dma;
 mod draft;
+mod limits;
 mod loops;
 mod pass;
+mod planes;
 mod planner;
 mod routes;
+mod split;
 mod tile;
 mod tiling;
 
@@ -36,7 +39,7 @@ pub fn plan(job: &Job, options: Options) -> Kernel {
 
 /// None once `stop` is set.
 pub fn plan_until(job: &Job, options: Options, stop: &AtomicBool) -> Option<Kernel> {
-    let code = planner::Planner::new(options, stop).code(job);
+    let code = split::code(job, options, stop);
     let is_complete = !stop.load(Ordering::Relaxed);
     is_complete.then(|| match Kernel::new(job.clone(), code) {
         Ok(kernel) => kernel,

@@ -89,6 +89,29 @@ pub fn digits(axes: &[Axis]) -> Vec<Axis> {
     digits
 }
 
+/// One side of an axis.
+pub type Stride = fn(&Axis) -> usize;
+pub const FROM: Stride = |axis| axis.from;
+pub const TO: Stride = |axis| axis.to;
+
+/// The axes that a side has, innermost first.
+pub fn order(axes: &[Axis], side: Stride) -> Vec<usize> {
+    (0..axes.len()).filter(|&at| side(&axes[at]) > 0).sorted_by_key(|&at| side(&axes[at])).collect()
+}
+
+/// The strides and the size of a layout without gaps. An axis that it lacks has stride 0.
+pub fn dense_strides(
+    axes: &[Axis],
+    innermost_first: impl IntoIterator<Item = usize>,
+) -> (Vec<usize>, usize) {
+    let (mut strides, mut bytes) = (vec![0; axes.len()], 1);
+    for at in innermost_first {
+        strides[at] = bytes;
+        bytes *= axes[at].size;
+    }
+    (strides, bytes)
+}
+
 pub fn divisors(number: usize) -> impl DoubleEndedIterator<Item = usize> + Clone {
     let small = (1..=number.isqrt()).filter(move |&divisor| number.is_multiple_of(divisor));
     let large = small.clone().rev().filter(move |&divisor| divisor * divisor != number);

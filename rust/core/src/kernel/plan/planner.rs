@@ -1,4 +1,4 @@
-//! Which ways are tried for a job, in which order, and for how long.
+//! The core's code: which passes and tilings are tried, in which order, and for how long.
 
 use std::rc::Rc;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -6,65 +6,29 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use itertools::{Itertools, iproduct};
 use rustc_hash::FxHashMap;
 
-use super::dma::{self, Split, Transfers};
+use super::dma::Split;
 use super::draft::Front;
+use super::limits::Limits;
 use super::loops::arrangements;
-use super::pass::{Pass, Region, byte_axes, merged};
+use super::pass::{Pass, Region, merged};
+use super::routes;
 use super::tile::gathers::{Pairing, Searches};
 use super::tile::network::networks;
 use super::tile::{Program, Recipe, Tile, allocate, runs};
 use super::tiling::{Block, Map, step_choices};
-use super::{Options, routes};
 use crate::hw::cores::DEFAULT_STACK_BYTES;
-use crate::hw::modes::REGISTER_BYTES;
+use crate::hw::modes::{REGISTER_BYTES, Target};
 use crate::hw::slots::{WORD_BYTES, widest_access_bytes};
-use crate::kernel::bound::{copy_cycles, lower_bound};
 use crate::kernel::machine::core_bytes;
-use crate::kernel::{Axis, Buffer, Code, Job, LOOP_ENTRY_CYCLES, MEMORY_BYTES};
-use crate::shuffle::{self, Effort};
+use crate::kernel::{
+    Axis, Buffer, Code, Job, LOOP_ENTRY_CYCLES, MAX_INSTRUCTIONS, MEMORY_BYTES, Step,
+};
 
-/// Spills may take this much even where the buffers leave no room: a compiler's would go to the stack.
+/// Spills may take this much even where the buffers leave no room, as a compiler's take the stack.
 const LEAST_SCRATCH_BYTES: usize = DEFAULT_STACK_BYTES as usize;
 
-#[derive(Clone, Copy)]
-struct Limits {
-    /// For the shuffle search; see `Searches`.
-    gathers: usize,
-    /// For the paths of one tile's networks.
-    path_steps: usize,
-    passes: usize,
-    dma_splits: usize,
-    /// More passes are tried if one takes more cycles than this for each register.
-    fast_enough: usize,
-    /// Whether to search for tiles that a network already does well.
-    is_thorough: bool,
-}
-
-impl Limits {
-    fn of(effort: Effort) -> Limits {
-        match effort {
-            Effort::Default => Limits {
-                gathers: 3000,
-                path_steps: 1500,
-                passes: 60,
-                dma_splits: 3,
-                fast_enough: 5,
-                is_thorough: false,
-            },
-            Effort::Max => Limits {
-                gathers: 100_000,
-                path_steps: 50_000,
-                passes: 600,
-                dma_splits: 24,
-                fast_enough: 2,
-                is_thorough: true,
-            },
-        }
-    }
-}
-
 pub struct Planner<'a> {
-    options: Options,
+    target: Target,
     limits: Limits,
     stop: &'a AtomicBool,
     searches: Searches<'a>,
@@ -74,78 +38,38 @@ pub struct Planner<'a> {
 }
 
 impl<'a> Planner<'a> {
-    pub fn new(options: Options, stop: &'a AtomicBool) -> Planner<'a> {
-        let limits = Limits::of(options.effort);
-        let for_gathers = shuffle::Options { target: options.target, ..Default::default() };
-        let searches = Searches::new(for_gathers, limits.gathers, stop);
-        Planner {
-            options,
-            limits,
-            stop,
-            searches,
-            passes: FxHashMap::default(),
-            spare_out_bytes: 0,
-        }
+    pub fn new(target: Target, limits: Limits, stop: &'a AtomicBool) -> Planner<'a> {
+        let searches = Searches::new(target, limits.gathers, stop);
+        Planner { target, limits, stop, searches, passes: FxHashMap::default(), spare_out_bytes: 0 }
     }
 
-    pub fn code(&mut self, job: &Job) -> Code {
-        let axes = byte_axes(job);
-        let plain = Split { dma_in: None, dma_out: None, axes: axes.clone() };
-        if !self.options.dma {
-            return self.core(job, plain);
-        }
-        let target = self.options.target;
-        let may_need_no_core = lower_bound(job, target, true).cycles == 0;
-        let mut transfers = Transfers::new(&axes);
-        let (mut best, mut tried) = (None::<Code>, Vec::new());
-        let copy = copy_cycles(job, target);
-        for cuts in 0..=dma::MAX_CUTS {
-            transfers.add(cuts);
-            if let Some(split) = may_need_no_core.then(|| transfers.without_core()).flatten() {
-                return Code {
-                    target,
-                    dma_in: split.dma_in,
-                    dma_out: split.dma_out,
-                    ..Code::default()
-                };
-            }
-            let is_last = cuts == dma::MAX_CUTS;
-            if may_need_no_core && !is_last {
-                continue;
-            }
-            for (estimate, split) in transfers.promising(target, self.limits.dma_splits) {
-                let key = (split.dma_in.clone(), split.dma_out.clone());
-                if (is_last || estimate == dma::COPY) && !tried.contains(&key) {
-                    tried.push(key);
-                    let code = self.core(job, split);
-                    if code.cycles() <= copy {
-                        return code;
-                    }
-                    best = best.into_iter().chain([code]).min_by_key(Code::cycles);
-                }
-            }
-        }
-        [self.core(job, plain)].into_iter().chain(best).min_by_key(Code::cycles).expect("not empty")
+    /// Scalar code only competes with vector code that has scalar steps anyway.
+    pub fn any_code(&mut self, job: &Job, split: Split) -> Code {
+        let has_scalars = |code: &Code| {
+            code.nests
+                .iter()
+                .flat_map(|nest| &nest.body)
+                .any(|step| matches!(step, Step::Copy { .. }))
+        };
+        let vector = self.vector_code(job, &split);
+        let scalar =
+            vector.as_ref().is_none_or(has_scalars).then(|| self.scalar(whole_pass(job, &split)));
+        let codes = vector.into_iter().chain(scalar.and_then(|front| front.fastest(self.target)));
+        codes.min_by_key(Code::cycles).expect("a scalar loop always fits")
     }
 
     /// The core's share of a split.
-    fn core(&mut self, job: &Job, Split { dma_in, dma_out, axes }: Split) -> Code {
-        let source = Region::whole(Buffer::In, core_bytes(dma_in.as_ref(), job.in_bytes()));
-        let destination = Region::whole(Buffer::Out, core_bytes(dma_out.as_ref(), job.out_bytes()));
-        let has_gaps = destination.bytes > job.written_bytes();
-        self.spare_out_bytes = if has_gaps { 0 } else { destination.bytes };
-        let room = MEMORY_BYTES.saturating_sub(source.bytes + destination.bytes);
+    pub fn vector_code(&mut self, job: &Job, split: &Split) -> Option<Code> {
+        let pass = whole_pass(job, split);
+        let has_gaps = pass.destination.bytes > job.written_bytes();
+        self.spare_out_bytes = if has_gaps { 0 } else { pass.destination.bytes };
+        let room = MEMORY_BYTES.checked_sub(pass.source.bytes + pass.destination.bytes)?;
         // Scratch beyond twice the output is only worth having in place of scalar code.
-        let allowances =
-            [room.min(2 * job.written_bytes()), room].map(|bytes| bytes.max(LEAST_SCRATCH_BYTES));
-        let pass = |scratch| Pass::new(axes.clone(), (source, destination), 0..scratch);
-        let mut fronts =
-            allowances.into_iter().dedup().map(|scratch| self.routes(&pass(scratch), 0));
-        let vector = fronts.find(|front| !front.is_empty());
-        let target = self.options.target;
-        let scalar = || self.scalar(pass(0)).fastest(target).expect("a scalar loop always fits");
-        let code = vector.and_then(|front| front.fastest(target)).unwrap_or_else(scalar);
-        Code { dma_in, dma_out, ..code }
+        let allowances = [room.min(2 * job.written_bytes()), room];
+        let spares = allowances.map(|bytes| 0..bytes.max(LEAST_SCRATCH_BYTES)).into_iter().dedup();
+        let mut fronts = spares.map(|spare| self.routes(&Pass { spare, ..pass.clone() }, 0));
+        let code = fronts.find(|front| !front.is_empty())?.fastest(self.target)?;
+        Some(Code { dma_in: split.dma_in.clone(), dma_out: split.dma_out.clone(), ..code })
     }
 
     /// In one pass or several. `depth` counts the routes that this pass is a leg of.
@@ -156,7 +80,7 @@ impl<'a> Planner<'a> {
             0 => {
                 front.fewest_cycles() <= self.limits.fast_enough * registers + 2 * LOOP_ENTRY_CYCLES
             }
-            1 => front.fewest_instructions() <= 120,
+            1 => front.fewest_instructions() <= MAX_INSTRUCTIONS / 3,
             _ => true,
         };
         if is_good(&front) || pass.cell.len() > 1 {
@@ -168,7 +92,7 @@ impl<'a> Planner<'a> {
         for route in routes::splits(pass, may_use_out).into_iter().chain(paddings) {
             let mut so_far = Front::start();
             for leg in &route {
-                let least = leg.written_bytes() / widest_access_bytes(self.options.target);
+                let least = leg.written_bytes() / widest_access_bytes(self.target);
                 if so_far.fewest_cycles().saturating_add(least) >= front.fewest_cycles()
                     && (depth == 0 || so_far.is_empty())
                 {
@@ -186,7 +110,7 @@ impl<'a> Planner<'a> {
         if let Some(front) = self.passes.get(pass) {
             return front.clone();
         }
-        if self.passes.len() >= self.limits.passes {
+        if self.limits.halves == 0 {
             return Front::default();
         }
         let (shared, map) = (Rc::new(pass.clone()), Map::new(pass));
@@ -195,7 +119,7 @@ impl<'a> Planner<'a> {
             if self.stop.load(Ordering::Relaxed) {
                 break;
             }
-            let Some(tiling) = map.tiling(&steps, self.options.target) else { continue };
+            let Some(tiling) = map.tiling(&steps, self.target) else { continue };
             let mut recipes = vec![None; tiling.tiles.len()];
             let mut so_far = Front::start();
             // Blocks without loops come last, where they can be joined.
@@ -214,7 +138,8 @@ impl<'a> Planner<'a> {
     }
 
     fn recipes(&mut self, tile: &Tile, pass: &Pass) -> Rc<[Recipe]> {
-        let (target, mut recipes) = (self.options.target, Vec::new());
+        self.limits.halves = self.limits.halves.saturating_sub(tile.pieces.len());
+        let (target, mut recipes) = (self.target, Vec::new());
         let mut offer = |program: Program| {
             allocate(&program, pass, target)
                 .into_iter()
@@ -249,8 +174,14 @@ impl<'a> Planner<'a> {
         };
         let tile =
             Tile { scalars: (0..bytes as i32).map(|at| (at, at)).collect(), ..Tile::default() };
-        let recipes =
-            allocate(&Program::new(&tile), &pass, self.options.target).into_iter().collect();
+        let recipes = allocate(&Program::new(&tile), &pass, self.target).into_iter().collect();
         arrangements(&Rc::new(pass), &block, &recipes)
     }
+}
+
+fn whole_pass(job: &Job, split: &Split) -> Pass {
+    let source = Region::whole(Buffer::In, core_bytes(split.dma_in.as_ref(), job.in_bytes()));
+    let destination =
+        Region::whole(Buffer::Out, core_bytes(split.dma_out.as_ref(), job.out_bytes()));
+    Pass { cell: split.cell.clone(), ..Pass::new(split.axes.clone(), (source, destination), 0..0) }
 }

@@ -5,36 +5,55 @@
 
 use itertools::Itertools;
 
-use super::pass::{Pass, Region, digits, period};
+use super::pass::{FROM, Pass, Region, Stride, TO, dense_strides, digits, order, period};
 use crate::hw::modes::REGISTER_BYTES;
 use crate::hw::slots::HALF_BYTES;
 use crate::kernel::{Axis, Buffer};
 
-type Stride = fn(&Axis) -> usize;
-const FROM: Stride = |axis| axis.from;
-const TO: Stride = |axis| axis.to;
+const HALF_BITS: usize = HALF_BYTES.ilog2() as usize;
 
-/// Two passes, of which the first brings the bits inside one side's halves into place.
+/// A layout's strides and size.
+type Stop = (Vec<usize>, usize);
+
+/// Two passes. The layout between them has bits innermost that suit one side or both: that side's own
+/// inner bits, or bits beyond its odd digits, which make a register hold many odd blocks side by side.
 pub fn splits(pass: &Pass, may_use_out: bool) -> Vec<Vec<Pass>> {
     let digits = digits(&pass.axes);
-    let mut routes = Vec::new();
-    for (inner, outer) in [(TO, FROM), (FROM, TO)] {
-        let by_inner = order(&digits, inner);
-        let bits = by_inner.iter().take(HALF_BYTES.ilog2() as usize);
-        let bits = bits.take_while(|&&at| digits[at].size == 2).count();
-        for bits in [bits, bits.div_ceil(2)].into_iter().dedup().filter(|&bits| bits > 0) {
-            let rest = order(&digits, outer).into_iter().filter(|&at| digits[at].from > 0);
-            let stop = Stop::new(&digits, by_inner[..bits].iter().copied().chain(rest).unique());
-            routes.extend(through(pass, &digits, &[stop], may_use_out));
+    let is_binary = |&at: &usize| digits[at].size == 2;
+    let [source, destination] = [FROM, TO].map(|side| order(&digits, side));
+    let shared =
+        source.iter().zip(&destination).take_while(|&(one, other)| one == other && is_binary(one));
+    let shared = shared.count();
+    let (mut beyond, mut own) = (Vec::new(), Vec::new());
+    for (inner, outer) in [(&destination, &source), (&source, &destination)] {
+        let leading = inner.iter().copied().take(HALF_BITS).take_while(is_binary).collect_vec();
+        let fewer = leading[..(shared + leading.len()).div_ceil(2).min(leading.len())].to_vec();
+        if leading.len() < HALF_BITS {
+            let is_past = |at: &usize| {
+                let past =
+                    |order: &[usize]| order.iter().skip_while(|at| is_binary(at)).contains(at);
+                past(inner) && past(outer)
+            };
+            let batch = inner.iter().copied().filter(is_binary).filter(is_past);
+            let any = inner.iter().copied().filter(is_binary);
+            let bits = inner[..shared].iter().copied().chain(batch).chain(any).unique();
+            beyond.push((bits.take(HALF_BITS + 1).collect_vec(), outer));
         }
+        own.extend([(leading, outer), (fewer, outer)]);
     }
-    routes.into_iter().unique().collect()
+    let stops = own.into_iter().chain(beyond).filter(|(bits, _)| bits.len() > shared).map(
+        |(bits, outer)| {
+            let rest = outer.iter().copied().filter(|&at| digits[at].from > 0);
+            dense_strides(&digits, bits.into_iter().chain(rest).unique())
+        },
+    );
+    stops.unique().filter_map(|stop| through(pass, &digits, &[stop], may_use_out)).collect()
 }
 
 /// Passes through layouts in which an inner axis is padded, so that its rows are aligned.
 pub fn paddings(pass: &Pass) -> Vec<Vec<Pass>> {
     let axes = &pass.axes;
-    let stop = |axes: &[Axis], side| Stop::new(axes, order(axes, side));
+    let stop = |axes: &[Axis], side| dense_strides(axes, order(axes, side));
     let mut routes = Vec::new();
     for side in [TO, FROM] {
         for padded in padded(axes, side) {
@@ -45,18 +64,13 @@ pub fn paddings(pass: &Pass) -> Vec<Vec<Pass>> {
         let stops = [stop(&padded, FROM), stop(&padded, TO)];
         let Some(mut route) = through(pass, axes, &stops, false) else { continue };
         // Moving the padding too leaves the middle pass no ragged edge.
-        let middle = (0..axes.len())
-            .map(|at| Axis::new(padded[at].size, stops[0].strides[at], stops[1].strides[at]));
+        let middle =
+            (0..axes.len()).map(|at| Axis::new(padded[at].size, stops[0].0[at], stops[1].0[at]));
         route[1] =
             Pass::new(middle, (route[1].source, route[1].destination), route[1].spare.clone());
         routes.push(route);
     }
     routes.into_iter().unique().collect()
-}
-
-/// The axes that a side has, innermost first.
-fn order(axes: &[Axis], side: Stride) -> Vec<usize> {
-    (0..axes.len()).filter(|&at| side(&axes[at]) > 0).sorted_by_key(|&at| side(&axes[at])).collect()
 }
 
 /// The ways to pad a side's inner axes until they fill whole halves.
@@ -81,35 +95,18 @@ fn padded(axes: &[Axis], side: Stride) -> Vec<Vec<Axis>> {
     choices.into_iter().dedup().collect()
 }
 
-/// A dense layout. An axis that it lacks has stride 0.
-struct Stop {
-    strides: Vec<usize>,
-    bytes: usize,
-}
-
-impl Stop {
-    fn new(axes: &[Axis], innermost_first: impl IntoIterator<Item = usize>) -> Stop {
-        let (mut strides, mut bytes) = (vec![0; axes.len()], 1);
-        for at in innermost_first {
-            strides[at] = bytes;
-            bytes *= axes[at].size;
-        }
-        Stop { strides, bytes }
-    }
-}
-
 /// None if the stops do not fit, or one of them changes nothing.
 fn through(pass: &Pass, axes: &[Axis], stops: &[Stop], may_use_out: bool) -> Option<Vec<Pass>> {
     let end = |side: Stride, region| (axes.iter().map(side).collect_vec(), region);
     let (mut layouts, mut spare) = (vec![end(FROM, pass.source)], pass.spare.clone());
-    for stop in stops {
-        let bytes = stop.bytes.next_multiple_of(REGISTER_BYTES);
+    for (strides, bytes) in stops {
+        let bytes = bytes.next_multiple_of(REGISTER_BYTES);
         let mut region = Region { buffer: Buffer::Out, offset: 0, bytes, is_temporary: true };
         if !may_use_out {
             (region.buffer, region.offset) = (Buffer::Scratch, spare.start);
             spare.start += bytes;
         }
-        layouts.push((stop.strides.clone(), region));
+        layouts.push((strides.clone(), region));
     }
     layouts.push(end(TO, pass.destination));
     let leg = |[(from, source), (to, destination)]: [&(Vec<usize>, Region); 2]| {

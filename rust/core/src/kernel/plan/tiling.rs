@@ -5,6 +5,7 @@
 //! same code are found by comparing them, which covers ragged edges with no case of their own.
 
 use std::cmp::Reverse;
+use std::iter::successors;
 
 use itertools::{Itertools, iproduct};
 use rustc_hash::FxHashMap;
@@ -49,7 +50,7 @@ pub fn step_choices(pass: &Pass) -> Vec<Vec<usize>> {
             let widest = wider.as_ref().and_then(|wider| widened(pass, wider));
             choices.extend(wider.filter(|wider| bytes(wider) <= 16 * REGISTER_BYTES));
             choices.extend(widest.filter(|widest| bytes(widest) <= 4 * REGISTER_BYTES));
-            choices.extend(with_repeats(pass, &steps));
+            choices.extend(successors(with_repeat(pass, &steps), |steps| with_repeat(pass, steps)));
             choices.push(steps);
         }
     }
@@ -72,12 +73,13 @@ fn widened(pass: &Pass, steps: &[usize]) -> Option<Vec<usize>> {
 }
 
 /// A tile that holds its own repeats makes each register once, and stores it several times.
-fn with_repeats(pass: &Pass, steps: &[usize]) -> Option<Vec<usize>> {
-    let grown = pass.axes.iter().zip(steps).map(|(axis, &step)| {
-        let times = divisors(axis.size.div_ceil(step)).find(|&times| times > 1 && times <= 8);
-        if axis.from == 0 { axis.size.min(step * times.unwrap_or(1)) } else { step }
-    });
-    Some(grown.collect_vec()).filter(|grown| grown != steps)
+fn with_repeat(pass: &Pass, steps: &[usize]) -> Option<Vec<usize>> {
+    let is_looped = |&at: &usize| pass.axes[at].from == 0 && steps[at] < pass.axes[at].size;
+    let at = (0..steps.len()).find(is_looped)?;
+    let times = divisors(pass.axes[at].size.div_ceil(steps[at])).nth(1).filter(|&times| times < 8);
+    let mut steps = steps.to_vec();
+    steps[at] = pass.axes[at].size.min(steps[at] * times.unwrap_or(2));
+    Some(steps)
 }
 
 /// A pass, spelled out for each byte of its destination.

@@ -1,10 +1,11 @@
-//! Puts a program in order and gives it registers.
+//! Gives a program's values registers.
 //!
 //! Loads come as late as they can and stores as early. When the registers run out, the value that
 //! is needed last gives way: one that came from memory is loaded again, and any other is spilled.
 
 use itertools::Itertools;
 
+use super::order::Graph;
 use super::program::{Id, Output, Program, Value, with_operands};
 use super::{HALF, REGISTER, Recipe};
 use crate::hw::modes::{REGISTER_BYTES, Target};
@@ -53,108 +54,13 @@ fn scalar_copies(mut scalars: &[(i32, i32)]) -> impl Iterator<Item = Step> {
     })
 }
 
-struct Graph<'a> {
-    program: &'a Program<'a>,
-    /// The moves that read each value from a register.
-    readers: Vec<Vec<Id>>,
-    /// The values that read it back from scratch.
-    rejoins: Vec<Vec<Id>>,
-    outputs: Vec<Vec<Output>>,
-}
-
-impl<'a> Graph<'a> {
-    fn new(program: &'a Program) -> Graph<'a> {
-        let count = program.values.len();
-        let (readers, rejoins) = (vec![Vec::new(); count], vec![Vec::new(); count]);
-        let mut graph = Graph { program, readers, rejoins, outputs: vec![Vec::new(); count] };
-        program.outputs.iter().for_each(|output| graph.outputs[output.value].push(*output));
-        for id in (0..count).rev() {
-            if graph.is_stored(id) || !graph.readers[id].is_empty() {
-                graph.operands(id).for_each(|operand| graph.readers[operand].push(id));
-                graph.parents(id).for_each(|parent| graph.rejoins[parent].push(id));
-            }
-        }
-        graph
-    }
-
-    fn operands(&self, id: Id) -> impl Iterator<Item = Id> + use<> {
-        let operands = match self.program.values[id] {
-            Value::Move(node) => node.operands(),
-            _ => None,
-        };
-        operands.into_iter().flatten().dedup()
-    }
-
-    fn parents(&self, id: Id) -> impl Iterator<Item = Id> + use<> {
-        let halves = match self.program.values[id] {
-            Value::Rejoin(halves) => halves,
-            _ => [None; 2],
-        };
-        halves.into_iter().flatten().map(|(parent, _)| parent).dedup()
-    }
-
-    fn is_move(&self, id: Id) -> bool {
-        matches!(self.program.values[id], Value::Move(_))
-    }
-
-    fn is_stored(&self, id: Id) -> bool {
-        !self.outputs[id].is_empty() || !self.rejoins[id].is_empty()
-    }
-
-    /// An order lists the moves, and the other values that are stored.
-    fn as_written(&self) -> Vec<Id> {
-        let is_listed =
-            |&id: &Id| self.is_stored(id) || self.is_move(id) && !self.readers[id].is_empty();
-        (0..self.program.values.len()).filter(is_listed).collect()
-    }
-
-    /// Finishes one stored value after another, those nearest to the source first, so that a trip
-    /// through scratch leaves nothing in the registers.
-    fn depth_first(&self) -> Vec<Id> {
-        let count = self.program.values.len();
-        let mut trips = vec![0; count];
-        for id in 0..count {
-            let inherited = self.operands(id).map(|operand| trips[operand]);
-            let reloaded = self.parents(id).map(|parent| trips[parent] + 1);
-            trips[id] = inherited.chain(reloaded).max().unwrap_or(0);
-        }
-        let (mut order, mut is_made) = (Vec::new(), vec![false; count]);
-        for id in (0..count).filter(|&id| self.is_stored(id)).sorted_by_key(|&id| trips[id]) {
-            self.visit(id, &mut order, &mut is_made);
-        }
-        order
-    }
-
-    fn visit(&self, id: Id, order: &mut Vec<Id>, is_made: &mut [bool]) {
-        for operand in self.operands(id) {
-            if !is_made[operand] {
-                self.visit(operand, order, is_made);
-            }
-        }
-        if std::mem::replace(&mut is_made[id], true) || !(self.is_move(id) || self.is_stored(id)) {
-            return;
-        }
-        order.push(id);
-        // A move that needs no further register is best made at once.
-        for &next in self.operands(id).chain([id]).flat_map(|near| &self.readers[near]) {
-            let is_last = |of: Id| self.readers[of].iter().all(|&one| one == next || is_made[one]);
-            if !is_made[next]
-                && self.operands(next).all(|operand| is_made[operand])
-                && (self.readers[next].is_empty() || self.operands(next).any(is_last))
-            {
-                self.visit(next, order, is_made);
-            }
-        }
-    }
-}
-
 struct Allocator<'a> {
     graph: &'a Graph<'a>,
     /// For each value, the places in the order that still need it in a register, last first.
     uses: Vec<Vec<usize>>,
     registers: [Option<Id>; VECTOR_REGISTERS],
-    /// What each register's worth of scratch holds.
-    slots: Vec<Option<Id>>,
+    /// What each register's worth of scratch holds, and which sides of it.
+    slots: Vec<(Id, [bool; 2])>,
     steps: Vec<Step>,
     has_evicted: bool,
 }
@@ -181,12 +87,18 @@ impl<'a> Allocator<'a> {
                 self.steps.push(Step::Move { reg, node });
                 reg
             }
-            _ => self.fetch(id),
+            Value::Patch { kept, side, from } => {
+                let (reg, offset) = (self.fetch(kept), self.in_scratch(from));
+                self.pass_use(kept);
+                self.registers[reg] = Some(id);
+                self.steps.push(Step::Load(half(reg, side, Buffer::Scratch, offset)));
+                reg
+            }
+            Value::Load(_) | Value::Rejoin(_) => self.fetch(id),
         };
         self.store_outputs(id, reg);
-        if !self.graph.rejoins[id].is_empty() {
-            self.spill(id, reg);
-        }
+        let reloaders = &self.graph.reloaders[id];
+        self.spill(id, reg, [0, 1].map(|side| reloaders.iter().any(|&(_, read)| read == side)));
         self.pass_use(id);
     }
 
@@ -201,8 +113,10 @@ impl<'a> Allocator<'a> {
         self.registers.iter().position(|&held| held == Some(id))
     }
 
-    fn slot_of(&self, id: Id) -> Option<i32> {
-        self.slots.iter().position(|&held| held == Some(id)).map(|slot| slot as i32 * REGISTER)
+    fn in_scratch(&self, (id, side): (Id, usize)) -> i32 {
+        let slot = self.slots.iter().position(|&(held, sides)| held == id && sides[side]);
+        slot.expect("it was stored before it left its register") as i32 * REGISTER
+            + side as i32 * HALF
     }
 
     fn claim(&mut self, id: Id) -> usize {
@@ -212,64 +126,54 @@ impl<'a> Allocator<'a> {
         let reg = reg.expect("there are registers");
         if let Some(evicted) = self.registers[reg].replace(id) {
             self.has_evicted = true;
-            if self.graph.is_move(evicted) {
-                self.spill(evicted, reg);
+            if self.graph.is_computed(evicted) {
+                self.spill(evicted, reg, [true; 2]);
             }
         }
         reg
     }
 
-    fn spill(&mut self, id: Id, reg: usize) {
-        if self.slot_of(id).is_some() {
+    /// Stores those of these sides that scratch does not hold yet.
+    fn spill(&mut self, id: Id, reg: usize, sides: [bool; 2]) {
+        if sides == [false; 2] {
             return;
         }
-        let is_dead = |held: Id| {
-            self.graph.rejoins[held].iter().chain([&held]).all(|&user| self.uses[user].is_empty())
+        let is_dead = |&(held, _): &(Id, _)| {
+            let reloaders = self.graph.reloaders[held].iter().map(|&(reloader, _)| reloader);
+            reloaders.chain([held]).all(|user| self.uses[user].is_empty())
         };
-        let free = self.slots.iter().position(|held| held.is_none_or(is_dead));
-        let slot = free.unwrap_or(self.slots.len());
-        self.slots.resize(self.slots.len().max(slot + 1), None);
-        self.slots[slot] = Some(id);
-        let address = address(Buffer::Scratch, slot as i32 * REGISTER);
-        self.steps.push(Step::Store(Access { reg, bytes: REGISTER_BYTES, at: 0, address }));
+        let own = self.slots.iter().position(|&(held, _)| held == id);
+        let slot = own.or_else(|| self.slots.iter().position(is_dead)).unwrap_or(self.slots.len());
+        let held = own.map_or([false; 2], |slot| self.slots[slot].1);
+        self.slots.resize(self.slots.len().max(slot + 1), (id, held));
+        self.slots[slot] = (id, [0, 1].map(|side| held[side] || sides[side]));
+        let offset =
+            |side: usize| (sides[side] && !held[side]).then(|| self.in_scratch((id, side)));
+        let stores = accesses(reg, Buffer::Scratch, [0, 1].map(offset), true);
+        self.steps.extend(stores.map(Step::Store));
     }
 
     fn fetch(&mut self, id: Id) -> usize {
         if let Some(reg) = self.register_of(id) {
             return reg;
         }
-        let (reg, tile) = (self.claim(id), self.graph.program.tile);
-        let in_scratch = |(of, side): (Id, usize)| {
-            self.slot_of(of).expect("it was stored when it left its register") + side as i32 * HALF
+        let (reg, program) = (self.claim(id), self.graph.program);
+        let from_scratch = |halves: [Option<(Id, usize)>; 2]| {
+            let offsets = halves.map(|half| half.map(|half| self.in_scratch(half)));
+            accesses(reg, Buffer::Scratch, offsets, true)
         };
-        let (buffer, halves, may_be_whole) = match self.graph.program.values[id] {
-            Value::Load(halves) => (Buffer::In, halves, tile.whole_loads),
-            Value::Rejoin(halves) => {
-                (Buffer::Scratch, halves.map(|half| half.map(in_scratch)), true)
-            }
-            Value::Move(_) => {
-                (Buffer::Scratch, [0, 1].map(|side| Some(in_scratch((id, side)))), true)
-            }
+        let loads = match program.values[id] {
+            Value::Load(offsets) => accesses(reg, Buffer::In, offsets, program.tile.whole_loads),
+            Value::Rejoin(halves) => from_scratch(halves),
+            Value::Patch { .. } | Value::Move(_) => from_scratch([Some((id, 0)), Some((id, 1))]),
         };
-        let mut load = |bytes, at, offset| {
-            self.steps.push(Step::Load(Access {
-                reg,
-                bytes,
-                at,
-                address: address(buffer, offset),
-            }));
-        };
-        match halves {
-            [Some(low), Some(high)] if may_be_whole && is_register(low, high) => {
-                load(REGISTER_BYTES, 0, low);
+        for mut load in loads {
+            if (load.address.buffer, Some(load.address.offset))
+                == (Buffer::In, program.tile.short_half)
+            {
+                load.bytes = QUARTER_BYTES;
             }
-            _ => {
-                for (at, offset) in [0, HALF_BYTES].into_iter().zip(halves) {
-                    let is_short = buffer == Buffer::In && offset == tile.short_half;
-                    let bytes = if is_short { QUARTER_BYTES } else { HALF_BYTES };
-                    offset.into_iter().for_each(|offset| load(bytes, at, offset));
-                }
-            }
+            self.steps.push(Step::Load(load));
         }
         reg
     }
@@ -283,10 +187,29 @@ impl<'a> Allocator<'a> {
             if is_whole { Ok(Output { bytes: REGISTER_BYTES, ..low }) } else { Err((low, high)) }
         });
         self.steps.extend(outputs.map(|Output { side, bytes, offset, .. }| {
-            let address = address(Buffer::Out, offset);
-            Step::Store(Access { reg, bytes, at: side * HALF_BYTES, address })
+            Step::Store(Access { bytes, ..half(reg, side, Buffer::Out, offset) })
         }));
     }
+}
+
+fn half(reg: usize, side: usize, buffer: Buffer, offset: i32) -> Access {
+    Access { reg, bytes: HALF_BYTES, at: side * HALF_BYTES, address: address(buffer, offset) }
+}
+
+/// For a register's halves at these offsets: one access if that can be.
+fn accesses(
+    reg: usize,
+    buffer: Buffer,
+    offsets: [Option<i32>; 2],
+    may_be_whole: bool,
+) -> impl Iterator<Item = Access> {
+    let accesses = match offsets {
+        [Some(low), Some(high)] if may_be_whole && is_register(low, high) => {
+            [Some(Access { bytes: REGISTER_BYTES, ..half(reg, 0, buffer, low) }), None]
+        }
+        _ => [0, 1].map(|side| offsets[side].map(|offset| half(reg, side, buffer, offset))),
+    };
+    accesses.into_iter().flatten()
 }
 
 fn is_register(low: i32, high: i32) -> bool {

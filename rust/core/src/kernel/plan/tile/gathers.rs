@@ -9,7 +9,7 @@ use rustc_hash::FxHashMap;
 use super::program::{Value, with_operands};
 use super::{ANY, HALF, Pair, Piece, Program, REGISTER, Tile};
 use super::{pair_pieces, pair_up, source_halves, wants_of};
-use crate::hw::modes::REGISTER_BYTES;
+use crate::hw::modes::{REGISTER_BYTES, Target};
 use crate::shuffle::{self, Gather, Node, Plan, Source};
 
 /// Searches cost far more than all else, so their answers are kept and their number is limited.
@@ -29,7 +29,8 @@ pub struct Pairing {
 }
 
 impl<'a> Searches<'a> {
-    pub fn new(options: shuffle::Options, budget: usize, stop: &'a AtomicBool) -> Searches<'a> {
+    pub fn new(target: Target, budget: usize, stop: &'a AtomicBool) -> Searches<'a> {
+        let options = shuffle::Options { target, ..Default::default() };
         Searches { options, stop, plans: FxHashMap::default(), budget }
     }
 

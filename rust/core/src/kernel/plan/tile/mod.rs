@@ -6,6 +6,7 @@
 mod allocate;
 pub mod gathers;
 pub mod network;
+mod order;
 mod path;
 mod program;
 pub mod runs;

@@ -6,6 +6,7 @@
 
 use std::array::from_fn;
 
+use itertools::iproduct;
 use rustc_hash::FxHashMap;
 
 use super::path::{Edge, Exchange, Path, Search};
@@ -18,7 +19,7 @@ use crate::hw::slots::HALF_BYTES;
 use crate::kernel::MAX_INSTRUCTIONS;
 use crate::shuffle::Node;
 
-/// A trip takes three accesses to scratch for each register, so it cannot beat so few stages.
+/// A trip takes a store for each register, so it cannot beat fewer stages than this.
 const STAGES_WORTH_A_TRIP: usize = 3;
 
 pub struct Networks<'a> {
@@ -35,23 +36,26 @@ pub fn networks(tile: &Tile, target: Target, steps: usize) -> Networks<'_> {
     let mut search = Search::new(&symbols, target, steps);
     let registers = tile.pieces.len().min(symbols.source_halves.len()).div_ceil(2);
     let too_many_stages = (MAX_INSTRUCTIONS / registers).saturating_sub(1);
-    let exits = [Exit::Whole].into_iter().chain((0..=MAX_TRIPS).map(Exit::Halves));
+    let exits =
+        iproduct!(0..=MAX_TRIPS, [true, false]).map(|(trips, is_whole)| Exit { is_whole, trips });
     let mut programs = Vec::new();
-    // A way that takes more accesses than another must take fewer stages.
+    // For whole and for half loads. A way with more accesses than another must take fewer stages.
     let mut limits = [too_many_stages; 2];
-    for exit in exits.filter(|&exit| exit != Exit::Whole || tile.whole_stores) {
-        if matches!(exit, Exit::Halves(1..)) && limits[1] < STAGES_WORTH_A_TRIP {
+    for exit in exits.filter(|exit| tile.whole_stores || !exit.is_whole) {
+        if exit.trips > 0 && limits[1] < STAGES_WORTH_A_TRIP {
             break;
         }
         for way in usize::from(!tile.whole_loads)..2 {
             let Some(path) = search.shortest(way == 0, exit, limits[way]) else { continue };
             if let Some(program) = Wiring::program(tile, &symbols, &path) {
+                programs.extend((1..1 << exit.trips).map(|chosen| program.in_place(chosen)));
                 programs.push(program);
                 limits[way..].iter_mut().for_each(|limit| *limit = path.stages().min(*limit));
             }
         }
     }
-    Networks { programs, is_settled: symbols.is_bit_permutation() }
+    let is_settled = symbols.is_bit_permutation() && tile.pieces.len() > 1;
+    Networks { programs, is_settled }
 }
 
 type Want = [Label; REGISTER_BYTES];

@@ -48,6 +48,8 @@ pub struct Search<'a> {
     /// The order in which symbols are tried. A repeat doubles the registers, so it enters last.
     preference: Vec<u8>,
     failed: FxHashSet<(Slots, usize, Exit)>,
+    /// For each path.
+    steps: usize,
     steps_left: usize,
 }
 
@@ -64,19 +66,24 @@ impl<'a> Search<'a> {
             target,
             preference: preference.collect(),
             failed: FxHashSet::default(),
-            steps_left: steps,
+            steps,
+            steps_left: 0,
         }
     }
 
     /// A path of fewer than `limit` stages.
     pub fn shortest(&mut self, loads_whole: bool, exit: Exit, limit: usize) -> Option<Path> {
+        self.steps_left = self.steps;
         let source: Slots = from_fn(|slot| slot as u8);
         let tops = match loads_whole {
             true => (self.source_bits > TOP).then_some(TOP as u8).into_iter().collect(),
             false => self.entering(&source[..TOP]).collect_vec(),
         };
         let starts = tops.into_iter().map(|top| with_top(source, top)).collect_vec();
-        let least = starts.iter().map(|&start| self.bound(start, exit)).min()?;
+        let bound = |&start: &Slots| {
+            self.bound(start, exit).max(self.least_edges(start, exit).saturating_sub(exit.trips))
+        };
+        let least = starts.iter().map(bound).min()?;
         let stages = least..limit.min(least + MAX_DETOUR + 1);
         let mut tries = stages.cartesian_product(starts);
         let mut path = tries.find_map(|(stages, start)| self.descend(start, stages, exit))?;
@@ -98,26 +105,35 @@ impl<'a> Search<'a> {
         Distances::to(exit, self.target).from(slots.map(|symbol| self.symbol(symbol).goal()))
     }
 
-    /// Each missing symbol takes an edge, and one more is lost if none of them can enter now.
+    /// Each missing symbol takes an edge, and only after an edge for each one that it clashes with.
     fn least_edges(&self, slots: Slots, exit: Exit) -> usize {
-        let goals = if exit == Exit::Whole { SLOTS } else { TOP };
-        let is_goal = |symbol: &u8| usize::from(self.symbol(*symbol).goal()) < goals;
-        let missing = goals - slots.iter().filter(|symbol| is_goal(symbol)).count();
-        let staying = if matches!(exit, Exit::Halves(1..)) { TOP } else { SLOTS };
-        let can_enter = |symbol: u8| is_goal(&symbol) && !slots.contains(&symbol);
-        missing + usize::from(missing > 0 && !self.entering(&slots[..staying]).any(can_enter))
+        let goals = if exit.is_whole { SLOTS } else { TOP };
+        let present = slots.iter().fold(0u16, |set, &symbol| set | 1 << symbol);
+        let (mut waits, mut missing) = ([0; SLOTS], 0);
+        for (index, symbol) in self.symbols.iter().enumerate() {
+            if usize::from(symbol.goal()) < goals && present >> index & 1 == 0 {
+                // A trip takes one out before it lets another in.
+                let clashes = (symbol.clashes & present).count_ones() as usize;
+                waits[missing] = clashes.saturating_sub(usize::from(exit.trips > 0));
+                missing += 1;
+            }
+        }
+        waits[..missing].sort_unstable();
+        waits[..missing]
+            .iter()
+            .enumerate()
+            .fold(0, |most, (at, wait)| most.max(wait + missing - at))
     }
 
     /// A path of at most `stages`, with its edges in reverse.
     fn descend(&mut self, slots: Slots, stages: usize, exit: Exit) -> Option<Path> {
-        let trips = if let Exit::Halves(trips) = exit { trips } else { 0 };
-        if self.bound(slots, exit) > stages || self.least_edges(slots, exit) > stages + trips {
+        if self.bound(slots, exit) > stages || self.least_edges(slots, exit) > stages + exit.trips {
             return None;
         }
         let (top, can_leave) = (slots[TOP], |symbol: Symbol| symbol.flip.is_some());
         let is_placed = |slot: usize| self.symbol(slots[slot]).destination == Some(slot);
         let top_can_leave = can_leave(self.symbol(top));
-        if (0..TOP).all(is_placed) && (is_placed(TOP) || exit != Exit::Whole && top_can_leave) {
+        if (0..TOP).all(is_placed) && (is_placed(TOP) || !exit.is_whole && top_can_leave) {
             return Some(Path { edges: Vec::new(), top });
         }
         if self.steps_left == 0 || !self.failed.insert((slots, stages, exit)) {
@@ -139,7 +155,7 @@ impl<'a> Search<'a> {
         }
         // Of two paths, the one that keeps fewer registers together before its next store is better.
         edges.sort_by_key(|edge| matches!(edge, Edge::Stage(_, Some(_))));
-        if trips > 0 && top_can_leave {
+        if exit.trips > 0 && top_can_leave {
             let entering = self.entering(&slots[..TOP]).filter(|&symbol| symbol != top);
             edges.extend(entering.map(|entering| Edge::Trip(Exchange { leaving: top, entering })));
         }
@@ -150,13 +166,13 @@ impl<'a> Search<'a> {
                     self.descend(stage.apply(slots, entering), stages - 1, exit)
                 }
                 Edge::Trip(Exchange { entering, .. }) => {
-                    self.descend(with_top(slots, entering), stages, Exit::Halves(trips - 1))
+                    self.descend(with_top(slots, entering), stages, exit.after_a_trip())
                 }
             }?;
             path.edges.push(edge);
             Some(path)
         });
-        if found.is_some() {
+        if found.is_some() || self.steps_left == 0 {
             self.failed.remove(&(slots, stages, exit));
         }
         found

@@ -42,12 +42,21 @@ impl Stage {
     }
 }
 
-/// How the last stage's registers are stored.
+/// How the last stage's registers are stored, and how many trips through scratch may come before.
+/// Each trip exchanges the top slot.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub enum Exit {
-    Whole,
-    /// With so many trips through scratch on the way, each of which exchanges the top slot.
-    Halves(usize),
+pub struct Exit {
+    pub is_whole: bool,
+    pub trips: usize,
+}
+
+impl Exit {
+    pub const WHOLE: Exit = Exit { is_whole: true, trips: 0 };
+    pub const HALVES: Exit = Exit { is_whole: false, trips: 0 };
+
+    pub fn after_a_trip(self) -> Exit {
+        Exit { trips: self.trips - 1, ..self }
+    }
 }
 
 /// The fewest stages from each arrangement of the slots to the exit.
@@ -59,16 +68,18 @@ pub struct Distances {
 }
 
 impl Distances {
+    /// With trips, the smaller table for halves stands in for that of whole stores, as a bound.
     pub fn to(exit: Exit, target: Target) -> &'static Distances {
         type Tables = [OnceLock<Distances>; MAX_TRIPS + 2];
         static TABLES: [Tables; Target::ALL.len()] = [const { [const { OnceLock::new() }; _] }; _];
-        let index = if let Exit::Halves(trips) = exit { trips + 1 } else { 0 };
+        let exit = Exit { is_whole: exit == Exit::WHOLE, ..exit };
+        let index = exit.trips + usize::from(!exit.is_whole);
         TABLES[target as usize][index].get_or_init(|| Distances::search(exit, target))
     }
 
     pub fn from(&self, slots: Slots) -> usize {
         let top = TOP as u8;
-        let is_free = |bit| bit == top && self.exit != Exit::Whole;
+        let is_free = |bit| bit == top && !self.exit.is_whole;
         usize::from(self.stages[code(slots.map(|bit| if is_free(bit) { OTHER } else { bit }))]) - 1
     }
 
@@ -76,14 +87,14 @@ impl Distances {
     fn search(exit: Exit, target: Target) -> Distances {
         let mut table = Distances { exit, stages: vec![0; 1 << (3 * SLOTS)], reached: Vec::new() };
         let mut goal = from_fn(|slot| slot as u8);
-        if exit != Exit::Whole {
+        if !exit.is_whole {
             goal[TOP] = OTHER;
         }
         table.reach(goal, 0);
         let mut distance = 0;
         while distance < table.reached.len() {
-            if let Exit::Halves(trips @ 1..) = exit {
-                let fewer_trips = &Distances::to(Exit::Halves(trips - 1), target).reached;
+            if exit.trips > 0 {
+                let fewer_trips = &Distances::to(exit.after_a_trip(), target).reached;
                 for &after in fewer_trips.get(distance).into_iter().flatten() {
                     table.reach_any(after, TOP, distance);
                 }
@@ -109,7 +120,7 @@ impl Distances {
     fn reach_any(&mut self, mut slots: Slots, slot: usize, distance: usize) {
         slots[slot] = OTHER;
         self.reach(slots, distance);
-        let bits = if self.exit == Exit::Whole { SLOTS } else { TOP };
+        let bits = if self.exit.is_whole { SLOTS } else { TOP };
         let mut absent = slots.iter().fold((1u32 << bits) - 1, |absent, bit| absent & !(1 << bit));
         while absent != 0 {
             slots[slot] = absent.trailing_zeros() as u8;

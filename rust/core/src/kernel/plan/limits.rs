@@ -1,0 +1,47 @@
+//! How far planning goes.
+
+use crate::shuffle::Effort;
+
+#[derive(Clone, Copy)]
+pub struct Limits {
+    /// For the shuffle search; see `Searches`.
+    pub gathers: usize,
+    /// For each path of a tile's networks.
+    pub path_steps: usize,
+    /// The halves of all the tiles whose code is worked out.
+    pub halves: usize,
+    /// How many of each kind of split with DMA are planned.
+    pub splits: usize,
+    /// More passes are tried if one takes more cycles than this for each register.
+    pub fast_enough: usize,
+    /// Whether to search for tiles that a network already does well.
+    pub is_thorough: bool,
+}
+
+impl Limits {
+    pub fn of(effort: Effort) -> Limits {
+        match effort {
+            Effort::Default => Limits {
+                gathers: 3000,
+                path_steps: 600,
+                halves: 12_000,
+                splits: 3,
+                fast_enough: 4,
+                is_thorough: false,
+            },
+            Effort::Max => Limits {
+                gathers: 100_000,
+                path_steps: 20_000,
+                halves: 200_000,
+                splits: 16,
+                fast_enough: 2,
+                is_thorough: true,
+            },
+        }
+    }
+
+    /// A split is one of several, and is only worth having if what it leaves the core is easy.
+    pub fn for_a_split(self) -> Limits {
+        Limits { gathers: self.gathers / 10, halves: self.halves / 10, ..self }
+    }
+}
