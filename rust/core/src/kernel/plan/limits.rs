@@ -6,8 +6,9 @@ use crate::shuffle::Effort;
 pub struct Limits {
     /// For the shuffle search; see `Searches`.
     pub gathers: usize,
-    /// For each path of a tile's networks.
+    /// For each path of a tile's networks, and for all together.
     pub path_steps: usize,
+    pub all_path_steps: usize,
     /// The halves of all the tiles whose code is worked out.
     pub halves: usize,
     /// How many of each kind of split with DMA are planned.
@@ -23,7 +24,8 @@ impl Limits {
         match effort {
             Effort::Default => Limits {
                 gathers: 3000,
-                path_steps: 600,
+                path_steps: 1000,
+                all_path_steps: 60_000,
                 halves: 12_000,
                 splits: 3,
                 fast_enough: 4,
@@ -32,6 +34,7 @@ impl Limits {
             Effort::Max => Limits {
                 gathers: 100_000,
                 path_steps: 20_000,
+                all_path_steps: 2_000_000,
                 halves: 200_000,
                 splits: 16,
                 fast_enough: 2,
@@ -42,6 +45,11 @@ impl Limits {
 
     /// A split is one of several, and is only worth having if what it leaves the core is easy.
     pub fn for_a_split(self) -> Limits {
-        Limits { gathers: self.gathers / 10, halves: self.halves / 10, ..self }
+        Limits {
+            gathers: self.gathers / 10,
+            all_path_steps: self.all_path_steps / 5,
+            halves: self.halves / 10,
+            ..self
+        }
     }
 }

@@ -47,13 +47,17 @@ pub fn splits(axes: &[Axis]) -> Vec<Split> {
             None => Axis::new(digits[at].size, spread(from[at]), spread(to[at])),
         };
         Some(Split {
-            dma_in: Some(dma_in),
-            dma_out: Some(dma_out),
+            dma_in: unless_plain(dma_in),
+            dma_out: unless_plain(dma_out),
             axes: (0..digits.len()).filter(|at| !cell.contains(at)).map(axis).collect(),
             cell: pairs.into_iter().map(|(from, to)| (spread(from), spread(to))).collect(),
         })
     };
     choices.unique().filter_map(split).collect()
+}
+
+fn unless_plain(dims: Dims) -> Option<Dims> {
+    Some(dims).filter(|dims| !matches!(dims[..], [(_, 1)]))
 }
 
 /// The fewest inner digits of a side that are whole, consecutive words.

@@ -14,6 +14,7 @@ use super::pass::{Pass, Region, merged};
 use super::routes;
 use super::tile::gathers::{Pairing, Searches};
 use super::tile::network::networks;
+use super::tile::path::Paths;
 use super::tile::{Program, Recipe, Tile, allocate, runs};
 use super::tiling::{Block, Map, step_choices};
 use crate::hw::cores::DEFAULT_STACK_BYTES;
@@ -32,6 +33,7 @@ pub struct Planner<'a> {
     limits: Limits,
     stop: &'a AtomicBool,
     searches: Searches<'a>,
+    paths: Paths,
     passes: FxHashMap<Pass, Front>,
     /// How much of `out` an early pass may rest the data in: none if it has gaps.
     spare_out_bytes: usize,
@@ -40,7 +42,16 @@ pub struct Planner<'a> {
 impl<'a> Planner<'a> {
     pub fn new(target: Target, limits: Limits, stop: &'a AtomicBool) -> Planner<'a> {
         let searches = Searches::new(target, limits.gathers, stop);
-        Planner { target, limits, stop, searches, passes: FxHashMap::default(), spare_out_bytes: 0 }
+        let paths = Paths::new(target, limits.path_steps, limits.all_path_steps);
+        Planner {
+            target,
+            limits,
+            stop,
+            searches,
+            paths,
+            passes: FxHashMap::default(),
+            spare_out_bytes: 0,
+        }
     }
 
     /// Scalar code only competes with vector code that has scalar steps anyway.
@@ -145,7 +156,7 @@ impl<'a> Planner<'a> {
                 .into_iter()
                 .for_each(|recipe| recipe.offer(&mut recipes));
         };
-        let networks = networks(tile, target, self.limits.path_steps);
+        let networks = networks(tile, &mut self.paths);
         let is_settled = networks.is_settled && !self.limits.is_thorough;
         networks.programs.into_iter().chain(runs::programs(tile)).for_each(&mut offer);
         for (whole_loads, whole_stores) in iproduct!([false, true], [false, true]) {

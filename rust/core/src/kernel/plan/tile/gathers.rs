@@ -1,7 +1,7 @@
 //! Hands a tile to the shuffle search, as the independent gathers that it consists of.
 
 use std::rc::Rc;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::AtomicBool;
 
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
@@ -61,11 +61,8 @@ impl<'a> Searches<'a> {
         if let Some(known) = self.plans.get(&gather) {
             return known.clone();
         }
-        if self.stop.load(Ordering::Relaxed) {
-            return None;
-        }
         self.budget = self.budget.checked_sub(cost)?;
-        let answer = shuffle::candidates(&gather, self.options);
+        let answer = shuffle::candidates_until(&gather, self.options, self.stop)?;
         let plan = answer.plans.into_iter().next().map(Rc::new);
         self.plans.insert(gather, plan.clone());
         plan

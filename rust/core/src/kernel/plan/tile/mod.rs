@@ -7,7 +7,7 @@ mod allocate;
 pub mod gathers;
 pub mod network;
 mod order;
-mod path;
+pub mod path;
 mod program;
 pub mod runs;
 pub mod stages;

@@ -6,21 +6,17 @@
 
 use std::array::from_fn;
 
-use itertools::iproduct;
 use rustc_hash::FxHashMap;
 
-use super::path::{Edge, Exchange, Path, Search};
+use super::path::{Edge, Exchange, Path, Paths};
 use super::program::{Id, Output, Value};
-use super::stages::{Exit, MAX_TRIPS, TOP};
+use super::stages::TOP;
 use super::symbols::{Flip, Label, NO_LABEL, Symbols};
 use super::{Program, Tile};
-use crate::hw::modes::{REGISTER_BYTES, Target};
+use crate::hw::modes::REGISTER_BYTES;
 use crate::hw::slots::HALF_BYTES;
 use crate::kernel::MAX_INSTRUCTIONS;
 use crate::shuffle::Node;
-
-/// A trip takes a store for each register, so it cannot beat fewer stages than this.
-const STAGES_WORTH_A_TRIP: usize = 3;
 
 pub struct Networks<'a> {
     pub programs: Vec<Program<'a>>,
@@ -28,30 +24,18 @@ pub struct Networks<'a> {
     pub is_settled: bool,
 }
 
-pub fn networks(tile: &Tile, target: Target, steps: usize) -> Networks<'_> {
+pub fn networks<'a>(tile: &'a Tile, paths: &mut Paths) -> Networks<'a> {
     if tile.pieces.is_empty() || tile.pieces.iter().any(|piece| piece.bytes != HALF_BYTES) {
         return Networks { programs: Vec::new(), is_settled: false };
     }
     let symbols = Symbols::of(tile);
-    let mut search = Search::new(&symbols, target, steps);
     let registers = tile.pieces.len().min(symbols.source_halves.len()).div_ceil(2);
-    let too_many_stages = (MAX_INSTRUCTIONS / registers).saturating_sub(1);
-    let exits =
-        iproduct!(0..=MAX_TRIPS, [true, false]).map(|(trips, is_whole)| Exit { is_whole, trips });
     let mut programs = Vec::new();
-    // For whole and for half loads. A way with more accesses than another must take fewer stages.
-    let mut limits = [too_many_stages; 2];
-    for exit in exits.filter(|exit| tile.whole_stores || !exit.is_whole) {
-        if exit.trips > 0 && limits[1] < STAGES_WORTH_A_TRIP {
-            break;
-        }
-        for way in usize::from(!tile.whole_loads)..2 {
-            let Some(path) = search.shortest(way == 0, exit, limits[way]) else { continue };
-            if let Some(program) = Wiring::program(tile, &symbols, &path) {
-                programs.extend((1..1 << exit.trips).map(|chosen| program.in_place(chosen)));
-                programs.push(program);
-                limits[way..].iter_mut().for_each(|limit| *limit = path.stages().min(*limit));
-            }
+    for path in paths.of(&symbols, tile.whole_loads, tile.whole_stores).iter() {
+        let may_fit = registers * (path.stages() + 2 * path.trips() + 2) <= MAX_INSTRUCTIONS;
+        if let Some(program) = may_fit.then(|| Wiring::program(tile, &symbols, path)).flatten() {
+            programs.extend((1..1 << path.trips()).map(|chosen| program.in_place(chosen)));
+            programs.push(program);
         }
     }
     let is_settled = symbols.is_bit_permutation() && tile.pieces.len() > 1;

@@ -4,16 +4,19 @@
 //! a search that deepens step by step.
 
 use std::array::from_fn;
+use std::rc::Rc;
 
-use itertools::Itertools;
-use rustc_hash::FxHashSet;
+use itertools::{Itertools, iproduct};
+use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::stages::{Distances, Exit, SLOTS, Slots, Stage, TOP};
-use super::symbols::{Flip, Symbol, Symbols};
+use super::stages::{Distances, Exit, MAX_TRIPS, SLOTS, Slots, Stage, TOP};
+use super::symbols::{Flip, Symbols};
 use crate::hw::modes::Target;
 
-/// Clashes seldom cost more stages than this.
+/// Clashes seldom cost more stages than this above their bound.
 const MAX_DETOUR: usize = 3;
+/// A trip takes a store for each register, so it cannot beat fewer stages than this.
+const STAGES_WORTH_A_TRIP: usize = 3;
 
 /// One symbol leaves the registers and another enters.
 #[derive(Clone, Copy)]
@@ -36,147 +39,222 @@ pub struct Path {
 }
 
 impl Path {
+    pub fn trips(&self) -> usize {
+        self.edges.iter().filter(|edge| matches!(edge, Edge::Trip(_))).count()
+    }
+
     pub fn stages(&self) -> usize {
-        self.edges.iter().filter(|edge| matches!(edge, Edge::Stage(..))).count()
+        self.edges.len() - self.trips()
     }
 }
 
-pub struct Search<'a> {
-    symbols: &'a [Symbol],
-    source_bits: usize,
+/// All that the search knows of a tile. Many tiles have the same. Sets of symbols are bit sets.
+#[derive(Clone, PartialEq, Eq, Hash)]
+struct Problem {
+    goals: Vec<u8>,
+    clashes: Vec<u16>,
+    can_leave: u16,
+    repeats: u16,
+    may_load_whole: bool,
+    may_store_whole: bool,
+}
+
+pub struct Paths {
+    target: Target,
+    known: FxHashMap<Problem, Rc<[Path]>>,
+    steps_each: usize,
+    steps_left: usize,
+}
+
+impl Paths {
+    pub fn new(target: Target, steps_each: usize, steps_in_all: usize) -> Paths {
+        Paths { target, known: FxHashMap::default(), steps_each, steps_left: steps_in_all }
+    }
+
+    /// A path for each way to load and store that saves a stage over the ways with fewer accesses.
+    pub fn of(
+        &mut self,
+        symbols: &Symbols,
+        may_load_whole: bool,
+        may_store_whole: bool,
+    ) -> Rc<[Path]> {
+        let set = |has: fn(Option<Flip>) -> bool| {
+            symbols.all.iter().rev().fold(0, |set, symbol| set << 1 | u16::from(has(symbol.flip)))
+        };
+        let problem = Problem {
+            goals: symbols.all.iter().map(|symbol| symbol.goal()).collect(),
+            clashes: symbols.all.iter().map(|symbol| symbol.clashes).collect(),
+            can_leave: set(|flip| flip.is_some()),
+            repeats: set(|flip| flip == Some(Flip::Adds(0))),
+            may_load_whole: may_load_whole && symbols.source_bits > TOP,
+            may_store_whole,
+        };
+        let paths = self.known.entry(problem).or_insert_with_key(|problem| {
+            let mut search = Search::new(problem, self.target);
+            let mut paths = Vec::new();
+            // For whole and for half loads, the stages to beat.
+            let mut limits = [usize::MAX; 2];
+            for (trips, is_whole, way) in iproduct!(0..=MAX_TRIPS, [true, false], 0..2) {
+                let is_possible =
+                    (problem.may_store_whole || !is_whole) && (problem.may_load_whole || way == 1);
+                if !is_possible || trips > 0 && limits[1] < STAGES_WORTH_A_TRIP {
+                    continue;
+                }
+                // What is left for any path is enough where there are no clashes.
+                let steps = self.steps_each.min(self.steps_left).max(8 * SLOTS);
+                search.steps_left = steps;
+                let path = search.shortest(way == 0, Exit { is_whole, trips }, limits[way]);
+                self.steps_left = self.steps_left.saturating_sub(steps - search.steps_left);
+                if let Some(path) = path {
+                    limits[way..].iter_mut().for_each(|limit| *limit = path.stages().min(*limit));
+                    paths.push(path);
+                }
+            }
+            paths.into()
+        });
+        paths.clone()
+    }
+}
+
+struct Search<'a> {
+    problem: &'a Problem,
     target: Target,
     /// The order in which symbols are tried. A repeat doubles the registers, so it enters last.
     preference: Vec<u8>,
     failed: FxHashSet<(Slots, usize, Exit)>,
-    /// For each path.
-    steps: usize,
     steps_left: usize,
 }
 
 impl<'a> Search<'a> {
-    pub fn new(symbols: &'a Symbols, target: Target, steps: usize) -> Search<'a> {
-        let all = &symbols.all[..];
-        let preference = (0..all.len() as u8).sorted_by_key(|&symbol| {
-            let symbol = all[usize::from(symbol)];
-            (symbol.flip == Some(Flip::Adds(0)), symbol.goal())
-        });
-        Search {
-            symbols: all,
-            source_bits: symbols.source_bits,
-            target,
-            preference: preference.collect(),
-            failed: FxHashSet::default(),
-            steps,
-            steps_left: 0,
-        }
+    fn new(problem: &'a Problem, target: Target) -> Search<'a> {
+        let rank =
+            |&symbol: &u8| (problem.repeats >> symbol & 1, problem.goals[usize::from(symbol)]);
+        let preference = (0..problem.goals.len() as u8).sorted_by_key(rank).collect();
+        Search { problem, target, preference, failed: FxHashSet::default(), steps_left: 0 }
     }
 
     /// A path of fewer than `limit` stages.
-    pub fn shortest(&mut self, loads_whole: bool, exit: Exit, limit: usize) -> Option<Path> {
-        self.steps_left = self.steps;
+    fn shortest(&mut self, loads_whole: bool, exit: Exit, limit: usize) -> Option<Path> {
         let source: Slots = from_fn(|slot| slot as u8);
-        let tops = match loads_whole {
-            true => (self.source_bits > TOP).then_some(TOP as u8).into_iter().collect(),
-            false => self.entering(&source[..TOP]).collect_vec(),
-        };
-        let starts = tops.into_iter().map(|top| with_top(source, top)).collect_vec();
-        let bound = |&start: &Slots| {
-            self.bound(start, exit).max(self.least_edges(start, exit).saturating_sub(exit.trips))
-        };
-        let least = starts.iter().map(bound).min()?;
-        let stages = least..limit.min(least + MAX_DETOUR + 1);
-        let mut tries = stages.cartesian_product(starts);
-        let mut path = tries.find_map(|(stages, start)| self.descend(start, stages, exit))?;
+        let tops = if loads_whole { vec![TOP as u8] } else { self.entering(&source[..TOP]) };
+        let starts = tops.into_iter().map(|top| {
+            let (start, distances) = (with_top(source, top), Distances::to(exit, self.target));
+            (start, distances.from(self.goals(start)).max(self.least_stages(set_of(&start), exit)))
+        });
+        let starts = starts.collect_vec();
+        let least = starts.iter().map(|&(_, bound)| bound).min()?;
+        let tries = iproduct!(least..limit.min(least + MAX_DETOUR + 1), starts);
+        let mut tries = tries.filter(|&(stages, (_, bound))| bound <= stages);
+        let mut path = tries.find_map(|(stages, (start, _))| self.descend(start, stages, exit))?;
         path.edges.reverse();
         Some(path)
     }
 
-    fn symbol(&self, symbol: u8) -> Symbol {
-        self.symbols[usize::from(symbol)]
+    fn goals(&self, slots: Slots) -> Slots {
+        from_fn(|slot| self.problem.goals[usize::from(slots[slot])])
     }
 
     /// The symbols that can join these.
-    fn entering(&self, present: &[u8]) -> impl Iterator<Item = u8> {
-        let barred = present.iter().fold(0, |set, &one| set | 1 << one | self.symbol(one).clashes);
-        self.preference.iter().copied().filter(move |symbol| barred >> symbol & 1 == 0)
-    }
-
-    fn bound(&self, slots: Slots, exit: Exit) -> usize {
-        Distances::to(exit, self.target).from(slots.map(|symbol| self.symbol(symbol).goal()))
+    fn entering(&self, present: &[u8]) -> Vec<u8> {
+        let clashes = present.iter().map(|&symbol| self.problem.clashes[usize::from(symbol)]);
+        let barred = clashes.fold(set_of(present), |barred, clashes| barred | clashes);
+        self.preference.iter().copied().filter(|symbol| barred >> symbol & 1 == 0).collect()
     }
 
     /// Each missing symbol takes an edge, and only after an edge for each one that it clashes with.
-    fn least_edges(&self, slots: Slots, exit: Exit) -> usize {
-        let goals = if exit.is_whole { SLOTS } else { TOP };
-        let present = slots.iter().fold(0u16, |set, &symbol| set | 1 << symbol);
-        let (mut waits, mut missing) = ([0; SLOTS], 0);
-        for (index, symbol) in self.symbols.iter().enumerate() {
-            if usize::from(symbol.goal()) < goals && present >> index & 1 == 0 {
-                // A trip takes one out before it lets another in.
-                let clashes = (symbol.clashes & present).count_ones() as usize;
-                waits[missing] = clashes.saturating_sub(usize::from(exit.trips > 0));
-                missing += 1;
-            }
+    fn least_stages(&self, present: u16, exit: Exit) -> usize {
+        let goals = if exit.is_whole { SLOTS } else { TOP } as u8;
+        let mut waiting = [0; SLOTS + 1];
+        for (symbol, (&goal, clashes)) in
+            self.problem.goals.iter().zip(&self.problem.clashes).enumerate()
+        {
+            // A trip takes one out before it lets another in.
+            let wait = (clashes & present).count_ones().saturating_sub(u32::from(exit.trips > 0));
+            waiting[wait as usize] += usize::from(goal < goals && present >> symbol & 1 == 0);
         }
-        waits[..missing].sort_unstable();
-        waits[..missing]
-            .iter()
-            .enumerate()
-            .fold(0, |most, (at, wait)| most.max(wait + missing - at))
+        let waits = waiting.into_iter().enumerate().filter(|&(_, count)| count > 0);
+        waits.fold(0, |edges, (wait, count)| edges.max(wait) + count).saturating_sub(exit.trips)
     }
 
     /// A path of at most `stages`, with its edges in reverse.
     fn descend(&mut self, slots: Slots, stages: usize, exit: Exit) -> Option<Path> {
-        if self.bound(slots, exit) > stages || self.least_edges(slots, exit) > stages + exit.trips {
-            return None;
-        }
-        let (top, can_leave) = (slots[TOP], |symbol: Symbol| symbol.flip.is_some());
-        let is_placed = |slot: usize| self.symbol(slots[slot]).destination == Some(slot);
-        let top_can_leave = can_leave(self.symbol(top));
-        if (0..TOP).all(is_placed) && (is_placed(TOP) || !exit.is_whole && top_can_leave) {
+        let (top, goals) = (slots[TOP], self.goals(slots));
+        let is_placed = |slot: usize| usize::from(goals[slot]) == slot;
+        if (0..TOP).all(is_placed) && (is_placed(TOP) || !exit.is_whole && self.can_leave(top)) {
             return Some(Path { edges: Vec::new(), top });
         }
-        if self.steps_left == 0 || !self.failed.insert((slots, stages, exit)) {
+        if self.steps_left == 0 || self.failed.contains(&(slots, stages, exit)) {
             return None;
         }
         self.steps_left -= 1;
-        let mut edges = Vec::new();
-        let entering = self.entering(&slots).collect_vec();
-        for stage in Stage::all(self.target).iter().filter(|_| stages > 0) {
-            match stage.leaving.map(|slot| slots[slot]) {
-                None => edges.push(Edge::Stage(stage, None)),
-                Some(leaving) if can_leave(self.symbol(leaving)) => edges.extend(
-                    entering
-                        .iter()
-                        .map(|&entering| Edge::Stage(stage, Some(Exchange { leaving, entering }))),
-                ),
-                Some(_) => {}
-            }
-        }
-        // Of two paths, the one that keeps fewer registers together before its next store is better.
-        edges.sort_by_key(|edge| matches!(edge, Edge::Stage(_, Some(_))));
-        if exit.trips > 0 && top_can_leave {
-            let entering = self.entering(&slots[..TOP]).filter(|&symbol| symbol != top);
-            edges.extend(entering.map(|entering| Edge::Trip(Exchange { leaving: top, entering })));
-        }
-        let found = edges.into_iter().find_map(|edge| {
-            let mut path = match edge {
-                Edge::Stage(stage, exchange) => {
-                    let entering = exchange.map_or(0, |exchange| exchange.entering);
-                    self.descend(stage.apply(slots, entering), stages - 1, exit)
-                }
-                Edge::Trip(Exchange { entering, .. }) => {
-                    self.descend(with_top(slots, entering), stages, exit.after_a_trip())
-                }
-            }?;
-            path.edges.push(edge);
-            Some(path)
-        });
-        if found.is_some() || self.steps_left == 0 {
-            self.failed.remove(&(slots, stages, exit));
+        let found =
+            self.by_a_stage(slots, stages, exit).or_else(|| self.by_a_trip(slots, stages, exit));
+        if found.is_none() && self.steps_left > 0 {
+            self.failed.insert((slots, stages, exit));
         }
         found
     }
+
+    fn can_leave(&self, symbol: u8) -> bool {
+        self.problem.can_leave >> symbol & 1 == 1
+    }
+
+    fn by_a_stage(&mut self, slots: Slots, stages: usize, exit: Exit) -> Option<Path> {
+        let (stages, present) = (stages.checked_sub(1)?, set_of(&slots));
+        let (goals, distances) = (self.goals(slots), Distances::to(exit, self.target));
+        let all = Stage::all(self.target).iter();
+        // A one-input stage keeps fewer registers together, so it is tried first.
+        if self.least_stages(present, exit) <= stages {
+            for stage in all.clone().filter(|stage| stage.leaving.is_none()) {
+                if distances.from(stage.apply(goals, 0)) <= stages
+                    && let Some(path) = self.descend(stage.apply(slots, 0), stages, exit)
+                {
+                    return Some(after(Edge::Stage(stage, None), path));
+                }
+            }
+        }
+        for (entering, slot) in iproduct!(self.entering(&slots), (0..SLOTS).rev()) {
+            let (leaving, goal) = (slots[slot], self.problem.goals[usize::from(entering)]);
+            if !self.can_leave(leaving)
+                || self.least_stages(present ^ 1 << leaving | 1 << entering, exit) > stages
+            {
+                continue;
+            }
+            for stage in all.clone().filter(|stage| stage.leaving == Some(slot)) {
+                if distances.from(stage.apply(goals, goal)) <= stages
+                    && let Some(path) = self.descend(stage.apply(slots, entering), stages, exit)
+                {
+                    return Some(after(
+                        Edge::Stage(stage, Some(Exchange { leaving, entering })),
+                        path,
+                    ));
+                }
+            }
+        }
+        None
+    }
+
+    fn by_a_trip(&mut self, slots: Slots, stages: usize, exit: Exit) -> Option<Path> {
+        let leaving = Some(slots[TOP]).filter(|&top| exit.trips > 0 && self.can_leave(top))?;
+        let exit = exit.after_a_trip();
+        self.entering(&slots[..TOP]).into_iter().find_map(|entering| {
+            let next = with_top(slots, entering);
+            let is_near = Distances::to(exit, self.target).from(self.goals(next)) <= stages
+                && self.least_stages(set_of(&next), exit) <= stages;
+            let path =
+                (is_near && entering != leaving).then(|| self.descend(next, stages, exit))??;
+            Some(after(Edge::Trip(Exchange { leaving, entering }), path))
+        })
+    }
+}
+
+fn after(edge: Edge, mut reversed: Path) -> Path {
+    reversed.edges.push(edge);
+    reversed
+}
+
+fn set_of(symbols: &[u8]) -> u16 {
+    symbols.iter().fold(0, |set, symbol| set | 1 << symbol)
 }
 
 fn with_top(mut slots: Slots, top: u8) -> Slots {

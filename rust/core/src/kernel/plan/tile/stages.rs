@@ -38,7 +38,8 @@ impl Stage {
     }
 
     pub fn apply(&self, slots: Slots, entering: u8) -> Slots {
-        self.from.map(|from| slots.get(from).copied().unwrap_or(entering))
+        let both: [u8; SLOTS + 1] = from_fn(|at| slots.get(at).copied().unwrap_or(entering));
+        from_fn(|slot| both[self.from[slot]])
     }
 }
 
@@ -78,9 +79,9 @@ impl Distances {
     }
 
     pub fn from(&self, slots: Slots) -> usize {
-        let top = TOP as u8;
-        let is_free = |bit| bit == top && !self.exit.is_whole;
-        usize::from(self.stages[code(slots.map(|bit| if is_free(bit) { OTHER } else { bit }))]) - 1
+        let free = if self.exit.is_whole { OTHER } else { TOP as u8 };
+        let slots = from_fn(|slot| if slots[slot] == free { OTHER } else { slots[slot] });
+        usize::from(self.stages[code(slots)]) - 1
     }
 
     /// Breadth first, backwards from the exit.
