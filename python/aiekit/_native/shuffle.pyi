@@ -60,6 +60,12 @@ class Plan:
     def cost(self) -> int: ...
     @property
     def constants(self) -> list[tuple[Literal["mode", "shift", "mask"], int]]: ...
+    @property
+    def live_registers(self) -> int: ...
+    @property
+    def masks(self) -> tuple[int, int]:
+        """The distinct masks of 16 or 32-bit lanes, and of bytes."""
+    def masks_fit(self, options: Options) -> bool: ...
     def check_form(self, gather: Gather, options: Options) -> None:
         """Raise unless the target can run every node on the gather's sources."""
     def simulate(self, gather: Gather, options: Options) -> bool: ...
@@ -86,8 +92,30 @@ class Batch:
     def first_low_label(self) -> tuple[int, int] | None:
         """The first line with a label below -1, and that label."""
 
+@final
+class Report:
+    """How a search went."""
+
+    @property
+    def winner(self) -> str:
+        """Empty if there is no plan."""
+    @property
+    def polished(self) -> bool: ...
+    @property
+    def stop(self) -> tuple[str, str]:
+        """Why it ended: a name and a sentence."""
+    @property
+    def argument(self) -> tuple[str, str]:
+        """What the lower bound rests on: a name and a sentence."""
+    @property
+    def attempts(self) -> list[tuple[str, int | None, int]]:
+        """Each strategy that ran, the cost of its plan unless others beat it, and its steps."""
+    @property
+    def wrong_plans(self) -> int: ...
+
+def explain(gather: Gather, options: Options) -> Report: ...
 def candidates(gather: Gather, options: Options) -> tuple[list[Plan], int]:
-    """The plans, cheapest first, and the lower bound."""
+    """The plans, cheapest first, and the lower bound. A long search stops on a signal."""
 
 def modes(target: str) -> list[tuple[int, str, int, int, bytes]]:
     """Each mode's number, name, element bits, input count and byte permutation."""

@@ -21,12 +21,13 @@ from aiekit.shuffle.answers import format_answer
 from aiekit.shuffle.cpp_names import check_identifier
 from aiekit.shuffle.documents import naming_kinds
 from aiekit.shuffle.gathers import Gather, describe_low_label
+from aiekit.shuffle.listing import Listing
 from aiekit.shuffle.options import Effort, make_options
-from aiekit.shuffle.planner import Planner, start_batch
+from aiekit.shuffle.planner import Planner, preferred, start_batch
 from aiekit.shuffle.plans import DEFAULT_NAME, Plan
 
 _FORMATS = ("text", "json", "cpp", "mlir", "svg")
-_FOR_ONE_GATHER = ("mask", "sources", "dtype", "name", "kernel", "lanes")
+_FOR_ONE_GATHER = ("mask", "sources", "dtype", "name", "kernel", "lanes", "explain")
 
 
 @click.command("plan")
@@ -54,6 +55,7 @@ _FOR_ONE_GATHER = ("mask", "sources", "dtype", "name", "kernel", "lanes")
 @click.option(
     "--lanes/--no-lanes", default=None, help="List what each register holds.  [default: if short]"
 )
+@click.option("--explain", is_flag=True, help="Also say how the search went, and why it stopped.")
 @click.option(
     "--jobs", type=click.IntRange(min=1), help="Threads for --batch.  [default: all cores]"
 )
@@ -72,6 +74,7 @@ def command(
     name: str | None,
     kernel: bool,
     lanes: bool | None,
+    explain: bool,
     jobs: int | None,
     output: str,
 ) -> None:
@@ -112,10 +115,21 @@ def command(
         gather = Gather._from_pattern(pattern or "", parse_axes(axes), inputs, dtype)
     else:
         gather = Gather(_labels(mask), inputs, dtype=dtype)
-    plans = Planner(target, ops=ops, effort=effort).candidates(gather)
+    search = Planner(target, ops=ops, effort=effort)
+    plans = search.candidates(gather)
+    report, is_text = search.explain(gather) if explain else "", emit in (None, "text")
+    if not (plans and is_text):
+        click.echo(report, err=True, nl=False)
     if not plans:
         raise ShuffleError(f"found no plan with only --ops {ops!r}")
     text = _format(plans, emit, name, kernel, lanes, effort)
+    if is_text:
+        text += report and f"\n{report}"
+    elif not any(plan.fits for plan in plans):
+        misfit = Listing(plans[0]).misfit()
+        click.echo(
+            f"warning: no plan found fits the registers. As for the shortest, {misfit}", err=True
+        )
     with open_output(output) as out:
         out.write(text.encode())
 
@@ -149,7 +163,7 @@ def _format(
     lanes: bool | None,
     effort: Effort,
 ) -> str:
-    best, function = plans[0], DEFAULT_NAME if name is None else check_identifier(name)
+    best, function = preferred(plans), DEFAULT_NAME if name is None else check_identifier(name)
     match emit:
         case "json":
             return format_answer(plans, name) + "\n"

@@ -1,5 +1,6 @@
 """A plan as a C++ header for Peano, whose driver includes the intrinsics by itself."""
 
+import textwrap
 from collections.abc import Iterator
 
 from aiekit.shuffle.cpp_instructions import Instructions
@@ -15,6 +16,9 @@ def format_cpp(plan: PlanValue, name: str, kernel: bool) -> str:
     plan._verify()
     listing = Listing(plan)
     body = [*_Function(listing).lines(name)]
+    if misfit := listing.misfit():
+        note = f"This plan does not fit: {misfit}."
+        body[:0] = textwrap.wrap(note, 100, initial_indent="// ", subsequent_indent="// ")
     if kernel:
         body += ["", *format_kernel(listing, name)]
     return format_header(name, plan.target, f"{listing.title()}: {listing.verdict()}", body)

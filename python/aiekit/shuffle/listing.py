@@ -7,9 +7,16 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from aiekit.hw.modes import REGISTER_BYTES, Target, modes_of
+from aiekit.hw.modes import REGISTER_BYTES, VECTOR_REGISTERS, Target, modes_of
 from aiekit.shuffle.plan_values import PlanValue
-from aiekit.shuffle.shapes import Shape, count_registers, format_shape, locate, source_labels
+from aiekit.shuffle.shapes import (
+    USE_A_KERNEL,
+    Shape,
+    count_registers,
+    format_shape,
+    locate,
+    source_labels,
+)
 
 Node: TypeAlias = dict[str, Any]
 
@@ -70,6 +77,22 @@ class Listing:
         plan = self.plan
         bound = "optimal" if plan.optimal else f"lower bound {plan.lower_bound}"
         return f"{plan.cost} instruction{'s' * (plan.cost != 1)}, {bound}"
+
+    def misfit(self) -> str | None:
+        """Why the plan does not fit the core's registers, if it does not."""
+        plan, reasons = self.plan, []
+        if not plan._native.masks_fit(plan._options):
+            masks = sum(plan._native.masks)
+            reasons.append(
+                f"its {masks} select masks exceed {plan.target}'s mask registers, so some are "
+                "loaded again, in the slot of an instruction"
+            )
+        if plan.live_registers > VECTOR_REGISTERS:
+            reasons.append(
+                f"it keeps {plan.live_registers} registers live and the core has "
+                f"{VECTOR_REGISTERS}, so it will spill; {USE_A_KERNEL}"
+            )
+        return ", and ".join(reasons) or None
 
     def locate(self, label: int) -> tuple[Array, int]:
         """The source that has this label, and its lane there."""

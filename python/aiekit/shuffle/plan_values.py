@@ -5,7 +5,7 @@ from functools import cached_property
 from typing import Any, Literal, Self, TypeAlias
 
 from aiekit._native import shuffle as native
-from aiekit.hw.modes import Target
+from aiekit.hw.modes import VECTOR_REGISTERS, Target
 from aiekit.shuffle.gathers import Gather
 from aiekit.shuffle.options import Op, make_options
 
@@ -89,6 +89,16 @@ class PlanValue:
     def constants(self) -> frozenset[Constant]:
         """The mode numbers, shift counts and select masks. Each takes a scalar register."""
         return frozenset(self._native.constants)
+
+    @property
+    def live_registers(self) -> int:
+        """The most at once, if a source is loaded when first read and a result stored at once."""
+        return self._native.live_registers
+
+    @property
+    def fits(self) -> bool:
+        """Whether a loop can run the plan with no spill and no mask loaded again."""
+        return self.live_registers <= VECTOR_REGISTERS and self._native.masks_fit(self._options)
 
     def _verify(self) -> None:
         self._native.verify(self.gather._native, self._options)

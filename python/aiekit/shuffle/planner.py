@@ -41,6 +41,12 @@ class Planner:
             plans = self._cache[gather] = Plan._search(gather, self._options)
         return plans
 
+    def explain(self, gather: Gather) -> str:
+        """Search again, and say which strategy won, why the search stopped and what each gave."""
+        from aiekit.shuffle.text import format_report
+
+        return format_report(native.explain(require_gather(gather)._native, self._options))
+
     def choose(self, gather: Gather) -> Plan | None:
         """The best ranked candidate that is shorter than the estimate for LLVM, if any."""
         estimate = estimate_llvm_cost(gather)
@@ -83,7 +89,8 @@ def plan(
 ) -> Plan:
     """The shortest plan found for a `Gather`, an index array or an einops pattern.
 
-    The last two need `dtype`, and a pattern takes the sizes of its axes as keywords.
+    The last two need `dtype`, and a pattern takes the sizes of its axes as keywords. A plan that
+    fits the registers is preferred to a shorter one that does not.
     """
     checked = _as_gather(gather, dtype, sources, axes)
     if (ops is None or type(ops) is str) and type(target) is str and type(effort) is str:
@@ -164,4 +171,9 @@ def _shortest(gather: Gather, options: native.Options) -> Plan:
 def _first(plans: tuple[Plan, ...], gather: Gather, options: native.Options) -> Plan:
     if not plans:
         raise ShuffleError(f"found no plan for {gather!r} with only these ops: {options.ops}")
-    return plans[0]
+    return preferred(plans)
+
+
+def preferred(plans: tuple[Plan, ...]) -> Plan:
+    """The shortest that fits the registers, or else the shortest."""
+    return next((plan for plan in plans if plan.fits), plans[0]) if plans[1:] else plans[0]

@@ -3,6 +3,7 @@
 import textwrap
 from collections.abc import Sequence
 
+from aiekit._native import shuffle as native
 from aiekit.errors import ShuffleError
 from aiekit.shuffle.gathers import estimate_llvm_cost
 from aiekit.shuffle.listing import MIXED, UNKNOWN, Listing
@@ -58,7 +59,8 @@ def _figures(listing: Listing) -> list[tuple[str, str]]:
         ("instructions", str(plan.cost)),
         ("lower bound", f"{plan.lower_bound}{proof}"),
         ("scalar constants", f"{len(constants)} ({', '.join(constants)})".removesuffix(" ()")),
-        ("most live registers", str(most_live_registers(listing))),
+        ("most live registers", str(plan.live_registers)),
+        *([("does not fit", misfit)] if (misfit := listing.misfit()) else []),
         (
             "LLVM estimate",
             f"{estimate_llvm_cost(plan.gather)} (mlir-aie's estimate, not compiler output)",
@@ -66,24 +68,24 @@ def _figures(listing: Listing) -> list[tuple[str, str]]:
     ]
 
 
-def most_live_registers(listing: Listing) -> int:
-    """In the listed order, if a source is loaded when first read and a result stored at once."""
-    last_read = {
-        operand: at
-        for at in listing.instructions
-        for operand in listing.operands(listing.nodes[at])
-    }
-    live: set[int] = set()
-    most = 0
-    for at in listing.instructions:
-        operands = listing.operands(listing.nodes[at])
-        live.update(operands)
-        most = max(most, len(live))
-        live -= {operand for operand in operands if last_read[operand] == at}
-        most = max(most, len(live) + 1)
-        if at in last_read:
-            live.add(at)
-    return most
+def format_report(report: native.Report) -> str:
+    """Which strategy won, why the search stopped, and what each strategy gave."""
+    winner = (report.winner or "none") + ", then polished" * report.polished
+    rows = [
+        ("winning strategy", winner),
+        ("search stopped", ": ".join(report.stop)),
+        ("bound rests on", ": ".join(report.argument)),
+    ]
+    if report.wrong_plans:
+        rows.append(("wrong plans", f"{report.wrong_plans} dropped, which is a bug in aiekit"))
+    tried = [
+        (strategy, f"{'no better' if cost is None else cost:>12}  {steps:>9}")
+        for strategy, cost, steps in report.attempts
+    ]
+    table = [
+        f"{left:<18} {right}" for left, right in [("tried", "instructions      steps"), *tried]
+    ]
+    return "\n".join([*format_rows(rows), "", *table, ""])
 
 
 def format_rows(rows: Sequence[tuple[str, str]]) -> list[str]:

@@ -138,6 +138,21 @@ impl Plan {
         self.0.constants().into_iter().map(tagged).collect()
     }
 
+    #[getter]
+    fn live_registers(&self) -> usize {
+        self.0.pressure().vectors
+    }
+
+    #[getter]
+    fn masks(&self) -> (usize, usize) {
+        let pressure = self.0.pressure();
+        (pressure.word_masks, pressure.byte_masks)
+    }
+
+    fn masks_fit(&self, options: &Options) -> bool {
+        self.0.pressure().masks_fit(options.0.target)
+    }
+
     fn check_form(&self, gather: &Gather, options: &Options) -> PyResult<()> {
         self.0.check_form(&gather.0, options.0.target).map_err(raise)
     }
@@ -200,9 +215,45 @@ fn convert(answer: &core::Answer) -> Answer {
     (answer.plans.iter().cloned().map(Plan).collect(), answer.lower_bound)
 }
 
+/// A search on so few registers ends within milliseconds at default effort, and a thread to watch
+/// for signals would take longer than most of them.
+const FEW_REGISTERS: usize = 4;
+
+fn search(py: Python<'_>, gather: &Gather, options: &Options) -> PyResult<core::Answer> {
+    let (gather, options) = (&gather.0, options.0);
+    let registers = gather.result_registers().max(gather.labels() / gather.lanes_per_register());
+    if options.effort == Effort::Default && registers <= FEW_REGISTERS {
+        return Ok(py.detach(|| core::candidates(gather, options)));
+    }
+    interruptible(py, |stop| core::candidates_until(gather, options, stop))
+}
+
 #[pyfunction]
-fn candidates(py: Python<'_>, gather: &Gather, options: &Options) -> Answer {
-    convert(&py.detach(|| core::candidates(&gather.0, options.0)))
+fn candidates(py: Python<'_>, gather: &Gather, options: &Options) -> PyResult<Answer> {
+    Ok(convert(&search(py, gather, options)?))
+}
+
+#[pyclass(frozen, get_all, module = "aiekit._native.shuffle")]
+struct Report {
+    winner: &'static str,
+    polished: bool,
+    stop: (&'static str, &'static str),
+    argument: (&'static str, &'static str),
+    attempts: Vec<(&'static str, Option<usize>, u64)>,
+    wrong_plans: usize,
+}
+
+#[pyfunction]
+fn explain(py: Python<'_>, gather: &Gather, options: &Options) -> PyResult<Report> {
+    let report = search(py, gather, options)?.report;
+    Ok(Report {
+        winner: report.winner,
+        polished: report.polished,
+        stop: (report.stop.name(), report.stop.describe()),
+        argument: (report.argument.name(), report.argument.describe()),
+        attempts: report.attempts.iter().map(|run| (run.strategy, run.cost, run.steps)).collect(),
+        wrong_plans: report.wrong_plans,
+    })
 }
 
 /// Runs `work` without the GIL. Python handles signals only on its own thread, so that one waits
@@ -291,6 +342,8 @@ pub fn fill(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<Options>()?;
     module.add_class::<Plan>()?;
     module.add_class::<Batch>()?;
+    module.add_class::<Report>()?;
+    module.add_function(wrap_pyfunction!(explain, module)?)?;
     module.add_function(wrap_pyfunction!(candidates, module)?)?;
     module.add_function(wrap_pyfunction!(modes, module)?)?;
     module.add_function(wrap_pyfunction!(widest_broadcast_bits, module)?)

@@ -7,7 +7,7 @@ use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::json::{Line, format_answer, format_failure, parse_line};
-use super::{Answer, Error, Gather, Options, candidates};
+use super::{Answer, Error, Gather, Options, candidates_until};
 
 /// The cache starts afresh beyond this size, so that an endless batch needs bounded memory.
 const CACHE_BYTES: usize = 64 << 20;
@@ -54,12 +54,14 @@ impl Batch {
             .filter(|&gather| !self.cache.contains_key(gather) && seen.insert(gather))
             .collect();
         let options = self.options;
-        let entry = |gather: &Gather| (gather.clone(), Arc::new(candidates(gather, options)));
+        let entry = |gather: &Gather| {
+            Some((gather.clone(), Arc::new(candidates_until(gather, options, stop)?)))
+        };
         let entries: Vec<_> = self.threads.install(|| {
             // Gathers differ a thousandfold in cost, so each is a task of its own.
             new.par_iter()
                 .with_max_len(1)
-                .map(|gather| (!stop.load(Ordering::Relaxed)).then(|| entry(gather)))
+                .map(|gather| (!stop.load(Ordering::Relaxed)).then(|| entry(gather))?)
                 .collect::<Option<_>>()
         })?;
         for (gather, answer) in entries {
