@@ -87,6 +87,7 @@ def test_a_fold_is_undone_from_the_sixth_argument_on():
     plain, folded, mixed = stream(FOLD, 0, 4), stream(FOLD, FOLD, FOLD + 4), stream(0, FOLD, 4)
     assert unfold(folded) == unfold(plain) == unfold(folded, flow="xclbin") == plain
     assert (unfold(folded, flow="elf"), unfold(mixed, flow="elf")) == (folded, mixed)
+    assert unfold(folded, flow="instruction-elf") == folded
     assert Elf.from_stream(folded) == Elf.from_stream(plain)
     with pytest.raises(txn.EncodeError, match=r"op 7: .* op 4 differ in bit 31"):
         unfold(mixed)

@@ -21,7 +21,7 @@ pub fn unfold(stream: &Stream, flow: Option<Flow>) -> Result<Cow<'_, Stream>, Wr
     {
         return Err(Refusal::MixedFold { other }.at(op));
     }
-    if flow.unwrap_or(guess) == Flow::Elf {
+    if flow.unwrap_or(guess) != Flow::Xclbin {
         return Ok(Cow::Borrowed(stream));
     }
     let mut builder = Builder::new(stream.info());
