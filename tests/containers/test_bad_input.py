@@ -150,6 +150,13 @@ def test_an_edited_elf_is_read_with_a_warning():
     assert "the UID is not the hash" in containers.inspect(edited)["warnings"][0]
 
 
+def test_no_stream_is_replaced_where_the_instances_would_be_lost():
+    dynsym = 1 + [each.name for each in FULL_ELF.sections].index(".dynsym")
+    data = put(elf_header(".group.0", 6, dynsym), section(FULL_ELF, ".dynsym")[0] + 46, b"\1")
+    with pytest.raises(txn.EncodeError, match="also serve as other tables"):
+        Elf(data).with_stream(FULL_ELF.stream())
+
+
 def grown(name, content):
     """The full ELF with a section's content replaced, at the file's end."""
     data = elf_header(name, 4, len(FULL_ELF.data))

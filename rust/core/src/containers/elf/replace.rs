@@ -2,12 +2,13 @@
 
 use std::collections::HashMap;
 
-use super::XCLBIN_ARGUMENTS;
 use super::draft::Draft;
+use super::file::{Section, kind};
 use super::read::{Elf, Role};
-use super::relocations::PACKED_TYPE_ABI;
+use super::relocations::{PACKED_TYPE_ABI, Relocations};
 use super::sites::{Target, sites};
 use super::write::first_preempt;
+use super::{UID_NOTE, XCLBIN_ARGUMENTS};
 use crate::containers::error::{Refusal, WriteError};
 use crate::txn::Stream;
 
@@ -22,6 +23,10 @@ impl<'a> Elf<'a> {
         if self.abi_version() == PACKED_TYPE_ABI {
             return refuse("the ELF has version 1 of the ABI, which is only read");
         }
+        let relocations = self.relocations()?;
+        if self.is_tangled(index, &relocations) {
+            return refuse("sections that must be written anew also serve as other tables");
+        }
         if let (Some(op), None) = (first_preempt(new), first_preempt(&old)) {
             return Err(Refusal::Preempt.at(op));
         }
@@ -33,7 +38,7 @@ impl<'a> Elf<'a> {
         let mut draft = Draft::of(self.file.clone());
         draft.file.sections[index].bytes = new.bytes().into();
         // Only the relocations tell which arguments XRT supplies under names of their own.
-        let (relocations, mut names) = (self.relocations()?, HashMap::new());
+        let mut names = HashMap::new();
         for (entry, symbol) in relocations.iter() {
             match targets.get(&(entry.offset, entry.kind)) {
                 _ if symbol.section != index => {
@@ -59,5 +64,21 @@ impl<'a> Elf<'a> {
         })?;
         draft.set_relocations()?;
         draft.finish()
+    }
+
+    /// Whether anything that is kept depends on the stream's section or on those made from it.
+    fn is_tangled(&self, stream: usize, relocations: &Relocations) -> bool {
+        let made = [".dynstr", ".dynsym", ".rela.dyn", ".dynamic", UID_NOTE];
+        let made = made.map(|name| self.file.find(name));
+        let is_made = |index: usize| made.contains(&Some(index));
+        let changes = |index: usize| index == stream || is_made(index);
+        let breaks = |(index, section): (usize, &Section)| {
+            let symbols = section.header.link as usize;
+            let names = self.sections().get(symbols).map_or(0, |it| it.header.link as usize);
+            section.header.kind == kind::GROUP && [index, symbols, names].into_iter().any(changes)
+        };
+        changes(self.file.header.names_section.into())
+            || self.sections().iter().enumerate().any(breaks)
+            || relocations.iter().any(|(_, symbol)| is_made(symbol.section))
     }
 }
