@@ -1,6 +1,6 @@
 """The configured array. `aiekit.txn.design` wraps it."""
 
-from typing import Self, TypeAlias, final
+from typing import Literal, Self, TypeAlias, TypedDict, final, type_check_only
 
 from aiekit._native.txn import Stream
 
@@ -29,3 +29,24 @@ class Design:
 
     def route_texts(self) -> list[str]: ...
     def is_routed(self, place: _Tile, direction: int, index: int) -> bool: ...
+
+@type_check_only
+class Diagnosis(TypedDict):
+    op: int
+    on: str
+    verdict: Literal["stalls", "suspect", "up to cores", "ends"]
+    presumed: bool
+    links: list[tuple[str, _Tile, _End | None]]
+    design: Design
+
+@final
+class Setting:
+    """The array when a stream starts, and what each PDI id loads."""
+
+    def __new__(cls, initial: Design | None, pdis: dict[int, Design], partial: bool) -> Self: ...
+    def any_design(self, stream: Stream) -> Design | None:
+        """The one that the stream starts on, or else the largest that it may load."""
+
+    def count_problems(self, stream: Stream) -> int: ...
+    def diagnose(self, stream: Stream, op: int | None) -> Diagnosis | None:
+        """Of the first wait up to `op` that cannot end, or else of the wait at or beside it."""

@@ -9,6 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 from typing_extensions import disjoint_base
 
+from aiekit._native.design import Setting
+
 _Info: TypeAlias = tuple[int, int, int, int, int, int, int]
 _Write: TypeAlias = Callable[[str], object]
 _Op: TypeAlias = tuple[
@@ -290,7 +292,11 @@ def splice(
 
 def summarize(stream: Stream, flow: str | None) -> SummaryFacts: ...
 def findings(
-    stream: Stream, flow: str | None, arg_bytes: list[tuple[int, int]], arg_count: int | None
+    stream: Stream,
+    flow: str | None,
+    arg_bytes: list[tuple[int, int]],
+    arg_count: int | None,
+    setting: Setting,
 ) -> list[tuple[str, _Severity, int, int, str, str, str, list[int]]]:
     """Code, severity, op, byte offset, message, cause, fix and ops of each group of findings."""
 

@@ -12,6 +12,7 @@ from aiekit.cli import txn_options as options
 from aiekit.cli.clashes import refuse_clashes
 from aiekit.errors import Error
 from aiekit.txn.decoded import DecodedStream
+from aiekit.txn.design.settings import Choices, DesignSource
 from aiekit.txn.errors import DecodeError
 from aiekit.txn.files import containers, locations
 from aiekit.txn.reports import findings, listing, summaries, wording
@@ -135,6 +136,7 @@ def asm(text: str, output: str, as_hex: bool) -> None:
 @options.packets
 @options.flow
 @options.arg_bytes
+@options.design
 @options.as_json
 def lint(
     file: str,
@@ -144,21 +146,25 @@ def lint(
     patch_info: str | None,
     flow: Flow | None,
     arg_bytes: dict[int, int],
+    design: str | None,
+    kernel: str | None,
     as_json: bool,
 ) -> None:
-    """Find mistakes from the stream alone. Exits with 1 only on errors.
+    """Find mistakes in a stream, and what it cannot do on its design. Exits with 1 only on errors.
 
     \b
     Example:
       aiekit txn lint insts.bin --flow xclbin --arg-bytes 16384,4096
+      aiekit txn lint insts.bin --design final.xclbin
     """
+    given = _design(file, design, kernel)
     results: list[tuple[containers.Entry | None, Sequence[findings.Finding]]] = []
     try:
         read = _read(file, device, name, packets, patch_info)
     except DecodeError as error:
         results.append((None, [findings.malformed(error)]))
     else:
-        results += ((e, _lint(e, flow or read.flow, arg_bytes)) for e in read.named(name))
+        results += ((e, _lint(e, flow or read.flow, arg_bytes, given)) for e in read.named(name))
     levels = Counter(finding.severity for _, found in results for finding in found)
     if as_json:
         objects = [_as_object(each, entry) for entry, found in results for each in found]
@@ -214,6 +220,8 @@ def diff(a: str, b: str, name: str | None, device: str | None, limit: int) -> No
 @options.flow
 @options.arg_bytes
 @click.option("--locmap", help=f"The location map. Default: FILE{locations.SUFFIX}, if it exists.")
+@options.design
+@click.option("--svg", metavar="FILE", help="Draw the array, with the chain from the wait marked.")
 def explain(
     file: str,
     op: int | None,
@@ -225,12 +233,15 @@ def explain(
     flow: Flow | None,
     arg_bytes: dict[int, int],
     locmap: str | None,
+    design: str | None,
+    kernel: str | None,
+    svg: str | None,
 ) -> None:
     """Explain a hang: what an op waits for, what is pending, and why.
 
     \b
     Example:
-      aiekit txn explain insts.bin --op 0x2a
+      aiekit txn explain insts.bin --op 0x2a --design final.xclbin --svg hang.svg
       sudo dmesg | aiekit txn explain insts.bin
     """
     log = "-" if op is None and log is None and not sys.stdin.isatty() else log
@@ -238,13 +249,23 @@ def explain(
         raise click.UsageError("give --op, or the driver's log with --log or on stdin")
     read = _read(file, device, name, packets, patch_info)
     stream = Stream(read.stream(name))
+    if svg == "-":
+        raise click.UsageError("--svg needs a file, as the explanation goes to stdout")
+    refuse_clashes([file, design, log, locmap, packets, patch_info], svg)
+    given = _design("-" if log == "-" else file, design, kernel)
     text = None if log is None else containers.read_bytes(_source(log))[1]
     beside = Path(file + locations.SUFFIX)
     located = locmap or (beside if beside.is_file() else None)
     _print(
         [
             stream.explain(
-                op, log=text, flow=flow or read.flow, arg_bytes=arg_bytes, locations=located
+                op,
+                log=text,
+                flow=flow or read.flow,
+                arg_bytes=arg_bytes,
+                locations=located,
+                design=given,
+                svg=svg,
             )
         ]
     )
@@ -275,6 +296,14 @@ def _read(
         raise Error(f"--packets: {error}") from None
 
 
+def _design(other: str, design: str | None, kernel: str | None) -> DesignSource:
+    if kernel is not None and design is None:
+        raise click.UsageError("--kernel needs --design")
+    if design == other == "-":
+        raise click.UsageError("only one file can come from stdin")
+    return None if design is None else Choices.read(_source(design), kernel)
+
+
 def _heading(read: containers.File, entry: containers.Entry) -> str:
     heading = summaries.heading(entry.content(), is_configuration=read.is_configuration)
     return f"{entry.name}: {heading}" if entry.name else heading
@@ -285,13 +314,17 @@ def _print(lines: Iterable[str]) -> None:
 
 
 def _lint(
-    entry: containers.Entry, flow: Flow | None, arg_bytes: dict[int, int]
+    entry: containers.Entry, flow: Flow | None, arg_bytes: dict[int, int], design: DesignSource
 ) -> list[findings.Finding]:
     try:
         content = entry.content()
     except DecodeError as error:
         return [findings.malformed(error)]
-    return findings.findings(content, flow, arg_bytes) if isinstance(content, DecodedStream) else []
+    return (
+        findings.findings(content, flow, arg_bytes, None, design)
+        if isinstance(content, DecodedStream)
+        else []
+    )
 
 
 def _as_object(finding: findings.Finding, entry: containers.Entry | None) -> dict[str, object]:

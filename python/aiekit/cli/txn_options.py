@@ -56,6 +56,18 @@ def packets(command: _Command) -> _Command:
     return file(patch_info(command))
 
 
+def design(command: _Command) -> _Command:
+    file = click.option(
+        "--design",
+        metavar="FILE",
+        help="The xclbin or PDI that the stream runs on. Default: a full ELF's own PDIs.",
+    )
+    kernel = click.option(
+        "--kernel", help="Choose among the PDIs of --design. Default: the one that suits best."
+    )
+    return file(kernel(command))
+
+
 flow = click.option(
     "--flow",
     type=click.Choice(get_args(Flow)),

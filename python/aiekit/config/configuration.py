@@ -5,11 +5,12 @@ from pathlib import Path
 from typing import Literal
 
 from aiekit.config.checks.conflicts import conflicts
-from aiekit.config.checks.gaps import gaps, refuse_unsupported
+from aiekit.config.checks.gaps import gaps, is_routed, refuse_unsupported
 from aiekit.config.device import channels, cores, storage, switches
 from aiekit.config.device.design import Design
 from aiekit.config.device.writes import AnyWrite, Writes
 from aiekit.ir.declare.op import Op
+from aiekit.ir.diagnostics import IRError
 from aiekit.ir.dialects.aie import aie
 from aiekit.ir.session import Session
 
@@ -75,3 +76,23 @@ class Configurations:
             if self._strict:
                 raise op.error(problem)
             self.session.warn(op, f"'{op.name}' op {problem}")
+
+
+def wiring(device: aie.Device) -> list[AnyWrite] | None:
+    """The writes that decide where data goes, without programs or the contents of buffers.
+
+    None if the device is not yet routed, or cannot be configured.
+    """
+    try:
+        design, writes = Design(device), Writes()
+        refuse_unsupported(design)
+        if not is_routed(design):
+            return None
+        storage.initialise_locks(design, writes)
+        switches.connect_switches(design, writes, keep_overlay=False)
+        switches.connect_shim_muxes(design, writes)
+        channels.start_dmas(design, writes)
+        cores.start_cores(design, writes)
+    except IRError:
+        return None
+    return writes.all

@@ -10,6 +10,7 @@ from xdsl.ir import Attribute
 from aiekit import txn
 from aiekit.config.device.storage import size_of_element
 from aiekit.config.emit.location_map import Entry
+from aiekit.driver.designs import DESIGN_CODES, setting_for
 from aiekit.ir.diagnostics import Diagnostic, IRError
 from aiekit.ir.dialects.aie import aie, aiex
 from aiekit.ir.session import Session
@@ -39,7 +40,8 @@ def check_stream(
     _warn_of_patched_scalars(entries, sequence, session)
     sizes = [_size_bytes(sequence, value.type) for value in sequence.arguments]
     errors = []
-    findings = stream.lint(flow=flow, arg_bytes=sizes, arg_count=len(sizes))
+    design = setting_for(sequence)
+    findings = stream.lint(flow=flow, arg_bytes=sizes, arg_count=len(sizes), design=design)
     notes = Counter(finding.code for finding in findings if finding.severity == "note")
     for finding in findings:
         origin = sequence if finding.op is None else entries[finding.op].origin
@@ -51,6 +53,8 @@ def check_stream(
             fix += f" `aiekit txn lint` shows {count - 1} more like it." * (count > 1)
         if finding.code in _OF_ARGUMENTS:
             severity, fix = "warning", _OF_ARGUMENTS[finding.code]
+        if severity == "error" and finding.code in DESIGN_CODES:
+            severity = "warning"
         diagnostic = Diagnostic.at(
             origin, severity, f"{where}{finding.message} [{finding.code}]. {fix}"
         )

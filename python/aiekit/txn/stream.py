@@ -5,6 +5,7 @@ from io import StringIO
 from aiekit.errors import Error
 from aiekit.files import StrPath
 from aiekit.txn.decoded import DecodedStream
+from aiekit.txn.design.settings import DesignSource
 from aiekit.txn.files import containers
 from aiekit.txn.files.containers import Source
 from aiekit.txn.files.packets import ControlPackets
@@ -41,15 +42,23 @@ class Stream(DecodedStream):
         return Stream(containers.with_packets(self, packets, patch_info))
 
     def lint(
-        self, *, flow: Flow | None = None, arg_bytes: ArgBytes = (), arg_count: int | None = None
+        self,
+        *,
+        flow: Flow | None = None,
+        arg_bytes: ArgBytes = (),
+        arg_count: int | None = None,
+        design: DesignSource = None,
     ) -> list[Finding]:
-        """The mistakes that the stream alone shows, gravest first.
+        """The mistakes that the stream shows, alone or on its design, gravest first.
 
         `flow` says how the host runs it. `arg_bytes` gives the sizes of the host's buffers, in
         order or by index, and `arg_count` their number. A rule that needs one of these is applied
         only if it is given, or if the stream's ELF tells.
+
+        `design` is what configures the array: an xclbin, a PDI or a full ELF (a path, bytes or a
+        container), a `Design`, or a dict of those by the id that loads them.
         """
-        return findings(self, flow, arg_bytes, arg_count)
+        return findings(self, flow, arg_bytes, arg_count, design)
 
     def diff(self, other: "Stream", *, limit: int | None = None) -> list[Difference]:
         """How the effect of `other` differs from this stream's; nothing if it is the same."""
@@ -65,13 +74,18 @@ class Stream(DecodedStream):
         flow: Flow | None = None,
         arg_bytes: ArgBytes = (),
         locations: StrPath | None = None,
+        design: DesignSource = None,
+        svg: StrPath | None = None,
     ) -> str:
         """Why a run may have stopped at the op that the driver's log names.
 
         `op` is None, or 0xffffffff, if the firmware recorded none. `log` is the text of the
         driver's report, which names the op itself. `locations` is the path of the location map.
+        With a `design`, as for `lint`, it shows the chain from the wait to what is missing, and
+        draws that in the file `svg`.
         """
-        return explanation(self, driver_report(op, log, len(self.ops)), flow, arg_bytes, locations)
+        stop = driver_report(op, log, len(self.ops))
+        return explanation(self, stop, flow, arg_bytes, locations, design, svg)
 
     def to_text(self) -> str:
         """The lossless text that `assemble` reads."""

@@ -1,11 +1,12 @@
 //! The configured array.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use aiekit_core::hw::device::Tile;
 use aiekit_core::hw::dma::Channel;
 use aiekit_core::hw::switches::Port;
-use aiekit_core::txn::analysis::design::{self, Ending, Endpoint, Lock};
+use aiekit_core::txn::analysis::design::{self, Ending, Endpoint, Lock, Verdict};
 use pyo3::prelude::*;
 
 use crate::txn::Stream;
@@ -92,6 +93,66 @@ impl Design {
     }
 }
 
+#[pyclass(frozen, module = "aiekit._native.design")]
+pub struct Setting(pub design::Setting);
+
+/// Text, tile, and the channel or port if there is one.
+type LinkRow = (String, TileRow, Option<EndRow>);
+
+#[derive(IntoPyObject)]
+struct Diagnosis {
+    op: u32,
+    on: String,
+    verdict: &'static str,
+    presumed: bool,
+    links: Vec<LinkRow>,
+    design: Design,
+}
+
+#[pymethods]
+impl Setting {
+    #[new]
+    fn new(
+        initial: Option<&Design>,
+        pdis: BTreeMap<u16, PyRef<'_, Design>>,
+        partial: bool,
+    ) -> Self {
+        let pdis = pdis.into_iter().map(|(id, design)| (id, design.0.clone())).collect();
+        Self(design::Setting { initial: initial.map(|design| design.0.clone()), pdis, partial })
+    }
+
+    fn any_design(&self, stream: &Stream) -> Option<Design> {
+        let design::Setting { initial, pdis, .. } = self.0.completed(&stream.core);
+        initial.or(pdis.into_values().max_by_key(|design| design.routes.len())).map(Design)
+    }
+
+    fn count_problems(&self, py: Python<'_>, stream: &Stream) -> usize {
+        py.detach(|| self.0.check(&stream.core).problems.len())
+    }
+
+    fn diagnose(&self, py: Python<'_>, stream: &Stream, op: Option<u32>) -> Option<Diagnosis> {
+        let found = py.detach(|| design::diagnose(&stream.core, &self.0, op))?;
+        let mut links = Vec::new();
+        if let Some(chain) = found.chain {
+            let needs = chain.needs.iter();
+            links.extend(
+                needs.map(|n| (n.to_string(), tile_row(n.who.tile()), Some(end_row(n.who)))),
+            );
+            let (end, tile) = chain.cause.place();
+            links.push((chain.cause.to_string(), tile_row(tile), end.map(end_row)));
+        }
+        let verdict = match found.verdict {
+            Verdict::Stalls => "stalls",
+            Verdict::Suspect => "suspect",
+            Verdict::UpToCores => "up to cores",
+            Verdict::Ends => "ends",
+        };
+        let (op, on, design) = (found.op, found.on.to_string(), Design(Arc::new(found.design)));
+        Some(Diagnosis { op, on, verdict, presumed: found.presumed, links, design })
+    }
+}
+
 pub fn fill(module: &Bound<'_, PyModule>) -> PyResult<()> {
-    module.add_class::<Design>()
+    module.add_class::<Design>()?;
+    module.add_class::<Setting>()
 }

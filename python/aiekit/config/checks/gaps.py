@@ -40,6 +40,13 @@ def gaps(design: Design) -> Iterator[tuple[Op, str]]:
             yield lock, "is not initialised until upstream's --aie-assign-lock-ids gives it an id"
 
 
+def is_routed(design: Design) -> bool:
+    """Whether no flow is still to be routed. The router leaves wires, and may leave the flows."""
+    names = {op.name for op in design.all(Op)}
+    flows = {"aie.flow", "aie.packet_flow"} - (names if "aie.wire" in names else set())
+    return not names & {"aie.objectfifo", *flows}
+
+
 def refuse_unsupported(design: Design) -> None:
     for op in design.declared(Op):
         for name in _UNSUPPORTED if isinstance(op, Channel | aie.Core) else ():

@@ -10,6 +10,8 @@ from aiekit.files import StrPath, path_text
 from aiekit.quoting import excerpt
 from aiekit.txn import ops
 from aiekit.txn.decoded import DecodedStream
+from aiekit.txn.design.chains import Chain, chain_at, draw
+from aiekit.txn.design.settings import DesignSource, setting_of
 from aiekit.txn.files.locations import Locations
 from aiekit.txn.reports import wording
 from aiekit.txn.reports.driver_logs import NOT_RECORDED, DriverReport
@@ -38,8 +40,11 @@ def explanation(
     flow: Flow | None,
     arg_bytes: ArgBytes,
     location_map: StrPath | None,
+    design: DesignSource = None,
+    svg: StrPath | None = None,
 ) -> str:
-    count, index, found = len(stream.ops), stop.op, findings(stream, flow, arg_bytes)
+    setting = setting_of(stream, design)
+    count, index, found = len(stream.ops), stop.op, findings(stream, flow, arg_bytes, None, setting)
     lines = list(stop.lines())
     if index == NOT_RECORDED:
         near, related = range(count), found
@@ -55,7 +60,11 @@ def explanation(
             "is this the stream that ran?" + "".join(f"\n{line}" for line in lines)
         )
     causes = list(_late_pushes(stream, near))
-    return "\n".join([*lines, *_verdict(found, related, causes, stop)])
+    chain = chain_at(stream, setting, None if index == NOT_RECORDED else index)
+    lines += chain.lines() if chain else ()
+    if svg is not None:
+        draw(stream, setting, chain, svg)
+    return "\n".join([*lines, *_verdict(found, related, causes, stop, chain)])
 
 
 def _surroundings(
@@ -170,7 +179,11 @@ def _related(
 
 
 def _verdict(
-    found: Sequence[Finding], related: Sequence[Finding], causes: Sequence[str], stop: DriverReport
+    found: Sequence[Finding],
+    related: Sequence[Finding],
+    causes: Sequence[str],
+    stop: DriverReport,
+    chain: Chain | None,
 ) -> Iterator[str]:
     """`causes` are the lines about what lies in the stream, yet is no finding of lint."""
     if related:
@@ -188,7 +201,11 @@ def _verdict(
             "A crash is not a stall: suspect an op that this firmware does not have, a stream "
             "built for another device, or an instruction buffer cut short or not synced."
         )
-    elif causes or any(finding.severity == "warning" for finding in related):
+    elif (
+        causes
+        or (chain and chain.names_cause)
+        or any(finding.severity == "warning" for finding in related)
+    ):
         yield "If that is not it, the cause may lie outside the stream:"
     elif found:
         yield "No error in the stream explains a stop here. The cause may lie outside it:"

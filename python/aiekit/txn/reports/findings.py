@@ -8,6 +8,7 @@ from aiekit._native import txn as _native
 from aiekit.errors import Error
 from aiekit.txn.arguments import is_iterable
 from aiekit.txn.decoded import DecodedStream
+from aiekit.txn.design.settings import DesignSource, setting_of
 from aiekit.txn.errors import DecodeError
 from aiekit.txn.transfers import Flow
 
@@ -38,7 +39,11 @@ class Finding:
 
 
 def findings(
-    stream: DecodedStream, flow: Flow | None, arg_bytes: ArgBytes, arg_count: int | None = None
+    stream: DecodedStream,
+    flow: Flow | None,
+    arg_bytes: ArgBytes,
+    arg_count: int | None = None,
+    design: DesignSource = None,
 ) -> list[Finding]:
     if not is_iterable(arg_bytes):
         raise Error("arg_bytes must be a list of sizes, or a dict of them by argument")
@@ -46,7 +51,7 @@ def findings(
     sizes = [(arg, size) for arg, size in given if size is not None]
     return [
         Finding(*row[:-1], tuple(row[-1]))
-        for row in _native.findings(stream, flow, sizes, arg_count)
+        for row in _native.findings(stream, flow, sizes, arg_count, setting_of(stream, design))
     ]
 
 

@@ -62,9 +62,11 @@ pub fn findings(
     flow: Option<&Bound<'_, PyAny>>,
     arg_bytes: Vec<(Bound<'_, PyAny>, Bound<'_, PyAny>)>,
     arg_count: Option<&Bound<'_, PyAny>>,
+    setting: &crate::design::Setting,
 ) -> PyResult<Vec<FindingRow>> {
     let arg_count = arg_count.map(|n| convert::integer("arg_count", n, u64::MAX)).transpose()?;
     let mut options = lint::Options { flow: optional_flow(flow)?, arg_count, ..Default::default() };
+    options.setting = setting.0.clone();
     for (arg, bytes) in arg_bytes {
         let arg = convert::integer("an argument's index", &arg, u64::MAX)?;
         options.arg_bytes.insert(arg, convert::integer("arg_bytes", &bytes, u64::MAX)?);

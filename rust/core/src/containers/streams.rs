@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 use std::fs;
 use std::io::Read;
 use std::path::Path;
+use std::sync::Arc;
 
 use thiserror::Error;
 
@@ -17,6 +18,7 @@ use super::writes::{Step, to_stream};
 use super::xclbin::Xclbin;
 use crate::hw::device::{Device, Family};
 use crate::txn::container::{self, Container, Content, Entry};
+use crate::txn::format::companions::Pdis;
 use crate::txn::{DeviceInfo, Stream};
 
 #[derive(Debug, Error)]
@@ -40,7 +42,12 @@ pub fn read(file: &[u8], device: Option<Device>) -> Result<Entries, ReadError> {
     let info = device.unwrap_or(whole).into();
     let (container, mut entries) = match Kind::of(file) {
         None => container::read(file)?,
-        Some(Kind::Elf) => of_elf(&Elf::decode(file)?),
+        Some(Kind::Elf) => {
+            let elf = Elf::decode(file)?;
+            let (container, mut entries) = of_elf(&elf);
+            attach_pdis(&elf, &mut entries, info);
+            (container, entries)
+        }
         Some(Kind::Cdo) => (Container::Cdo, vec![writes(Cdo::decode(file)?.steps(), info)?]),
         Some(Kind::Pdi) => (Container::Pdi, vec![writes(Pdi::decode(file)?.steps(), info)?]),
         Some(Kind::Xclbin) => {
@@ -135,6 +142,22 @@ fn of_elf(elf: &Elf) -> Entries {
         })
     });
     (if elf.is_full() { Container::FullElf } else { Container::Elf }, entries.collect())
+}
+
+/// Lets the streams of a full ELF be checked against the PDIs that they load. One that is damaged,
+/// or transformed and so perhaps cut, stays unknown.
+fn attach_pdis(elf: &Elf, entries: &mut [Entry], info: DeviceInfo) {
+    let writes = elf.pdis().filter_map(|(id, section)| {
+        let pdi = Pdi::decode(&section.bytes).ok().filter(|pdi| !pdi.is_transformed())?;
+        Some((id, to_stream(pdi.steps(), info).ok()?.into_words()))
+    });
+    let columns = elf.columns().ok().flatten().and_then(|columns| columns.try_into().ok());
+    let pdis = Pdis { columns, writes: Arc::new(writes.collect()) };
+    for entry in entries.iter_mut().filter(|_| !pdis.writes.is_empty()) {
+        if let Ok(Content::Stream(stream)) = &mut entry.content {
+            stream.companions_mut().pdis = Some(pdis.clone());
+        }
+    }
 }
 
 /// Names end up in terminals.

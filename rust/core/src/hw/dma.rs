@@ -13,6 +13,7 @@ use super::device::{Tile, TileKind};
 pub const QUEUE_DEPTH: usize = 4;
 pub const BD_STRIDE: u32 = 0x20;
 pub const LOCK_STRIDE: u32 = 0x10;
+pub const LOCK_REQUEST_STRIDE: u32 = 0x400;
 pub const LOCK_MAX: u32 = 63;
 /// A shim BD holds a host address of this many bits.
 pub const HOST_ADDRESS_BITS: u32 = 48;
@@ -182,7 +183,13 @@ pub mod status {
 
 /// Shim channels have no reset bit. Tokens are sent to the controller with this id.
 pub mod control {
-    fields! { RESET = 0[1:1], CONTROLLER_ID = 0[15:8] }
+    fields! {
+        RESET = 0[1:1], OUT_OF_ORDER = 0[3:3], COMPRESS = 0[4:4], CONTROLLER_ID = 0[15:8],
+        FINISH_ON_TLAST = 0[17:16],
+    }
+
+    /// With any of these, a channel's BDs do not say how many words it moves, or in what order.
+    pub const MODES: u32 = OUT_OF_ORDER.mask() | COMPRESS.mask() | FINISH_ON_TLAST.mask();
 
     /// What aie-rt writes to enable a channel.
     pub const ENABLE: u32 = 1;
@@ -203,7 +210,7 @@ pub const fn signed_lock_value(stored: u32) -> i32 {
 
 /// What a read this far into `LOCK_REQUEST` asks: the lock, whether to acquire, and a value.
 pub const fn lock_request(offset: u32) -> (u32, bool, i32) {
-    (offset >> 10, offset >> 9 & 1 == 1, signed_lock_value(offset >> 2))
+    (offset / LOCK_REQUEST_STRIDE, offset >> 9 & 1 == 1, signed_lock_value(offset >> 2))
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize)]
@@ -237,6 +244,12 @@ impl Channel {
         exists.then_some(Self { tile, direction, index })
     }
 
+    /// Whether it takes data from the host into the array.
+    #[inline]
+    pub fn is_input(self) -> bool {
+        self.tile.kind() == TileKind::Shim && self.direction == Direction::MM2S
+    }
+
     #[inline]
     pub const fn control_address(self) -> u32 {
         let first = self.tile.kind().layout().control[self.direction as usize];
@@ -262,6 +275,8 @@ pub struct Layout {
     pub memory_bytes: u32,
     pub locks: u32,
     pub first_lock: u32,
+    /// A window in which a read acquires or releases a lock; see [`lock_request`].
+    pub lock_requests: u32,
     pub bds: u32,
     pub first_bd: u32,
     pub bd_words: u32,
@@ -287,6 +302,7 @@ const SHIM: Layout = Layout {
     memory_bytes: 0,
     locks: 16,
     first_lock: 0x14000,
+    lock_requests: 0x40000,
     bds: 16,
     first_bd: 0x1D000,
     bd_words: 8,
@@ -309,6 +325,7 @@ const MEM: Layout = Layout {
     memory_bytes: 512 << 10,
     locks: 64,
     first_lock: 0xC0000,
+    lock_requests: 0xD0000,
     bds: 48,
     first_bd: 0xA0000,
     bd_words: 8,
@@ -336,6 +353,7 @@ const CORE: Layout = Layout {
     memory_bytes: 64 << 10,
     locks: 16,
     first_lock: 0x1F000,
+    lock_requests: 0x40000,
     bds: 16,
     first_bd: 0x1D000,
     bd_words: 6,
@@ -405,6 +423,10 @@ impl Layout {
     #[inline]
     pub const fn bd_offset(&self, bd: u8) -> u32 {
         self.first_bd + bd as u32 * BD_STRIDE
+    }
+
+    pub const fn is_lock_request(&self, offset: u32) -> bool {
+        offset.wrapping_sub(self.lock_requests) < self.locks * LOCK_REQUEST_STRIDE
     }
 
     /// The BDs that a channel can run.

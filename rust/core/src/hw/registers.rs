@@ -64,6 +64,11 @@ fn laid_out(kind: TileKind) -> Vec<Register> {
     for lock in 0..layout.locks {
         add(format!("LOCK{lock}_VALUE"), layout.first_lock + lock * LOCK_STRIDE, 4);
     }
+    add(
+        "LOCK_REQUEST".into(),
+        layout.lock_requests,
+        layout.locks * super::dma::LOCK_REQUEST_STRIDE,
+    );
     for bd in 0..layout.bds as u8 {
         for word in 0..layout.bd_words {
             add(format!("DMA_BD{bd}_{word}"), layout.bd_offset(bd) + 4 * word, 4);

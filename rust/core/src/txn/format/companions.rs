@@ -1,6 +1,7 @@
 //! What comes with a stream without being part of its bytes.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
@@ -10,6 +11,15 @@ use super::op::Flow;
 pub struct Companions {
     pub delivered: Option<Delivered>,
     pub packaging: Option<Packaging>,
+    pub pdis: Option<Pdis>,
+}
+
+/// The PDIs of a stream's full ELF.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Pdis {
+    pub columns: Option<u8>,
+    /// The words of a stream of each one's writes, by id.
+    pub writes: Arc<BTreeMap<u16, Vec<u32>>>,
 }
 
 /// What the control packets that a stream sends do to the array.

@@ -154,7 +154,7 @@ impl Array {
         Some(config.get_or_insert_with(|| TileConfig::new(tile.kind())))
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn write(&mut self, write: &Write) -> Change {
         let (tile, offset) = Tile::split(write.address);
         let (Some(config), mask) = (self.tile_mut(tile), write.mask) else {
@@ -164,6 +164,12 @@ impl Array {
         match write.role {
             Role::Bd { bd, word } => {
                 let words = &mut config.bds[usize::from(bd)][word.into()..];
+                if let (Ok(whole), u32::MAX) =
+                    (<&[u32; MAX_BD_WORDS]>::try_from(write.values), mask)
+                {
+                    words.copy_from_slice(whole);
+                    return Change::None;
+                }
                 for (word, value) in words.iter_mut().zip(write.values) {
                     *word = *word & !mask | value;
                 }
@@ -191,7 +197,7 @@ impl Array {
     }
 
     /// `None` if it is not valid. A lock that no tile owns is left out.
-    #[inline]
+    #[inline(always)]
     pub fn bd(&self, tile: Tile, id: u8) -> Option<Bd> {
         let words = self.tile(tile)?.bds.get(usize::from(id))?;
         // Each arm sees its fields as constants.
@@ -203,7 +209,7 @@ impl Array {
     }
 
     /// Shows `visit` each BD that a push of `first` runs, once.
-    #[inline]
+    #[inline(always)]
     pub fn chain(&self, channel: Channel, first: u8, mut visit: impl FnMut(Bd)) -> Ending {
         let (mut id, mut positions) = (first, [u8::MAX; 64]);
         for position in 0.. {
@@ -223,8 +229,8 @@ impl Array {
 #[inline(always)]
 fn decode(kind: TileKind, tile: Tile, id: u8, words: &[u32; MAX_BD_WORDS]) -> Option<Bd> {
     let (layout, parts) = (kind.layout(), &kind.layout().parts);
-    let lock = |used: bool, number: u32, stored: u32| {
-        let owner = used.then(|| tile.owner_of(number / layout.locks))??;
+    let lock = |number: u32, stored: u32| {
+        let owner = tile.owner_of(number / layout.locks)?;
         let lock = Lock { tile: owner, id: (number % layout.locks) as u8 };
         Some((lock, signed_lock_value(stored) as i8))
     };
@@ -232,8 +238,10 @@ fn decode(kind: TileKind, tile: Tile, id: u8, words: &[u32; MAX_BD_WORDS]) -> Op
     (layout.valid.get(words) == 1).then(|| Bd {
         id,
         len_words: parts.length.get(words),
-        acquire: lock(acquires, parts.acquire_id.get(words), parts.acquire_value.get(words)),
-        release: lock(released != 0, parts.release_id.get(words), released),
+        acquire: acquires
+            .then(|| lock(parts.acquire_id.get(words), parts.acquire_value.get(words)))
+            .flatten(),
+        release: (released != 0).then(|| lock(parts.release_id.get(words), released)).flatten(),
         packet_id: (parts.packet.get(words) == 1).then(|| parts.packet_id.get(words) as u8),
         next: (layout.use_next.get(words) == 1).then(|| layout.next.get(words) as u8),
         compressed: layout.compress.is_some_and(|field| field.get(words) == 1),

@@ -1,12 +1,19 @@
 //! The array as a configuration leaves it, and what a stream can do on it.
 
 mod array;
+mod cause;
+mod diagnosis;
+mod flow;
 mod routes;
+mod trial;
 
 pub use array::{Array, Bd, Ending, Lock, TileConfig};
+pub use cause::{Cause, Chain, Need, Resource};
+pub use diagnosis::{Diagnosis, Verdict, diagnose};
 pub use routes::{Endpoint, Gap, Hop, Route};
+pub use trial::{Awaited, Problem, Setting, Trouble, is_mux};
 
-use super::replay::{Observer, Replay, State, Task, TileState, Write};
+use super::replay::{Both, Observer, Replay, State, Task, TileState, Write, replay_ops};
 use crate::hw::device::{Tile, TileKind};
 use crate::hw::dma::{Channel, Role, control};
 use crate::txn::{Decoded, Op, Stream};
@@ -41,6 +48,32 @@ impl Design {
     pub fn is_routed(&self, channel: Channel) -> bool {
         let end = Endpoint::Dma(channel);
         self.routes.iter().any(|route| route.source == end || route.sink == end)
+    }
+}
+
+/// What a stream cannot do on an array.
+#[derive(Debug, Default)]
+pub struct Outcome {
+    /// In the order of their ops.
+    pub problems: Vec<Problem>,
+    /// The syncs that take a token which the design asked for, not the stream.
+    pub served: Vec<u32>,
+}
+
+impl Setting {
+    pub fn check(&self, stream: &Stream) -> Outcome {
+        let (mut trial, mut replay) = (trial::Trial::new(self, stream), Replay::default());
+        for at in stream.ops() {
+            trial.step(&mut replay, &at);
+        }
+        trial.outcome()
+    }
+
+    /// As [`Self::check`], in one replay of the stream's own ops with another observer.
+    pub fn check_beside(&self, stream: &Stream, other: &mut impl Observer) -> Outcome {
+        let mut trial = trial::Trial::new(self, stream);
+        replay_ops(stream, &mut Both(other, &mut trial));
+        trial.outcome()
     }
 }
 

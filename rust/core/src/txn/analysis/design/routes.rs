@@ -24,6 +24,11 @@ pub enum Endpoint {
 }
 
 impl Endpoint {
+    /// A core's stream ports, which also stand for the core.
+    pub const fn core(tile: Tile) -> Self {
+        Self::Port(tile, Port { bundle: Bundle::Core, channel: 0 })
+    }
+
     pub const fn tile(self) -> Tile {
         match self {
             Self::Dma(Channel { tile, .. }) | Self::Port(tile, _) => tile,

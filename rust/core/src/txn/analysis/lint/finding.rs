@@ -7,6 +7,7 @@ use serde::Serialize;
 use super::rules::{Obstacle, Rule};
 use crate::hw::device::{Family, Tile};
 use crate::txn::DeviceInfo;
+use crate::txn::analysis::design::{Awaited, Endpoint};
 use crate::txn::analysis::wording::{counted, listed};
 
 /// Past this many subjects of one rule, the rest share one finding.
@@ -75,6 +76,16 @@ impl Rule {
             | OutputNotAwaited { implied: true, .. }
             | QueueOverflow { .. }
             | BdRewritten { .. } => Severity::Note,
+            OutsidePartition { .. } => Severity::Error,
+            IdleChannel { grade, .. } if grade.presumed => Severity::Note,
+            // AMD's streams start channels that their designs have no use for.
+            UnroutedChannel { channel, grade, .. } if !grade.fatal && channel.tile.row > 0 => {
+                Severity::Note
+            }
+            UnroutedChannel { grade, .. }
+            | IdleFarEnd { grade, .. }
+            | UnwrittenBd { grade, .. }
+            | EndlessWait { grade, .. } => grade.severity(),
             _ => Severity::Warning,
         }
     }
@@ -112,6 +123,18 @@ impl Rule {
             | ArgumentIndex { arg } => arg,
             UnknownRegister { address } => Tile::split(address).0.address(0).into(),
             RepeatedPdi { id, .. } | MissingPdi { id } => id.into(),
+            OutsidePartition { col, .. } => col,
+            UnroutedChannel { channel, .. }
+            | IdleFarEnd { channel, .. }
+            | UnwrittenBd { channel, .. }
+            | PartialBuffer { channel, .. }
+            | StuckTransfer { channel, .. }
+            | UnroutedToken { channel, .. }
+            | EndlessWait { on: Awaited::Channel(channel), .. } => channel.control_address().into(),
+            BrokenPath { lack, .. } | IdleChannel { lack, .. } => match lack.place() {
+                (Some(Endpoint::Dma(channel)), _) => channel.control_address().into(),
+                (_, tile) => tile.address(0).into(),
+            },
             _ => 0,
         }
     }

@@ -1,12 +1,14 @@
 //! Mistakes that can be found from the stream alone.
 
 mod chains;
+mod design;
 mod finding;
 mod rules;
 mod waits;
 
 use std::collections::BTreeMap;
 
+pub use design::Grade;
 pub use finding::{Finding, Findings, Severity};
 pub use rules::{Advice, MALFORMED, Obstacle, RULES, Rule};
 
@@ -15,8 +17,9 @@ use crate::hw::dma::queue::{REPEAT, TOKEN};
 use crate::hw::dma::{Channel, Role, shim_bd};
 use crate::hw::registers;
 
+use super::design::{Setting, is_mux};
 use super::replay::{Dropped, Observer, Slot, State, Task, TileState, Write};
-use super::replay::{patched_bd, patched_number, replay, resolve};
+use super::replay::{patched_bd, patched_number, resolve};
 use crate::txn::format::companions::Packaging;
 use crate::txn::format::op::{DDR_OFFSET, TRANSLATED_ARGS};
 use crate::txn::{Decoded, DeviceInfo, Flow, Op, Stream};
@@ -36,6 +39,8 @@ pub struct Options {
     pub flow: Option<Flow>,
     /// The size of each argument's buffer.
     pub arg_bytes: BTreeMap<u64, u64>,
+    /// The designs that it runs the stream on.
+    pub setting: Setting,
     /// How many buffers it passes.
     pub arg_count: Option<u64>,
 }
@@ -51,9 +56,10 @@ pub fn lint(stream: &Stream, options: &Options) -> Vec<Finding> {
         scratchpad: None,
         loads: None,
         configures: false,
+        sets_mux: false,
         waits: Waits::default(),
     };
-    replay(stream, &mut linter);
+    let outcome = design::replay_on(stream, &options.setting, &mut linter);
     linter.order_close(None);
     // The next dispatch starts with the last PDI still loaded.
     if let Some((first, last)) = linter.loads.filter(|(first, last)| first.pdi == last.pdi) {
@@ -62,7 +68,10 @@ pub fn lint(stream: &Stream, options: &Options) -> Vec<Finding> {
             Rule::RepeatedPdiAcrossDispatches { id: first.pdi.0, last_op: last.op, is_reset };
         linter.findings.add(first.op, first.offset, rule);
     }
-    linter.findings.sorted()
+    // Without a design, the stream may have written one of its own.
+    let configures = linter.configures || linter.sets_mux;
+    let outcome = outcome.or_else(|| configures.then(|| options.setting.check(stream)));
+    design::with_design(linter.findings.sorted(), stream, outcome)
 }
 
 #[derive(Clone, Copy)]
@@ -83,6 +92,7 @@ struct Linter<'a> {
     loads: Option<(Load, Load)>,
     /// Whether the stream sets up routes or programs after a load, which was then meant as a reset.
     configures: bool,
+    sets_mux: bool,
     waits: Waits,
 }
 
@@ -197,6 +207,7 @@ impl Linter<'_> {
 
     #[inline(never)]
     fn check_register(&mut self, at: &Decoded, address: u32) {
+        self.sets_mux |= is_mux(address);
         let (tile, offset) = Tile::split(address);
         let Some(family) = self.device.family() else {
             return;

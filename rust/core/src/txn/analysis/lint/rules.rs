@@ -3,8 +3,10 @@
 use serde::Serialize;
 use thiserror::Error;
 
+use super::design::Grade;
 use crate::hw::device::{Family, Tile};
 use crate::hw::dma::Channel;
+use crate::txn::analysis::design::{Awaited, Cause};
 use crate::txn::analysis::wording::{counted, register_name, sync_channel};
 
 /// What is the same for every finding of a rule.
@@ -380,6 +382,58 @@ rules! { |family, op|
         message("the ELF's table of relocations is damaged")
         cause "An entry names a symbol, a section or a byte that does not exist."
         fix "Package the stream again; `aiekit inspect` names the entry."
+    }
+    OutsidePartition { col: u64, columns: u8 } = "outside-partition" {
+        message("column {col} is outside the design's partition, which is {columns} wide")
+        cause "The driver gives the stream only the columns that the xclbin or the ELF asks for."
+        fix "Use the xclbin that was built with this stream."
+    }
+    UnroutedChannel { channel: Channel, lack: Cause, grade: Grade } = "unrouted-channel" {
+        message("{lack}{grade}")
+        cause "The task's data has no way to go or to come, so a wait for it never ends."
+        fix "Use a channel that the design routes (`aiekit inspect` lists them), or the design \
+             that was built with this stream."
+    }
+    IdleFarEnd { channel: Channel, lack: Cause, grade: Grade } = "idle-far-end" {
+        message("{channel} is pushed a task, but at the far end of its route {lack}{grade}")
+        cause "Neither the design nor the stream starts the other side, so no data moves."
+        fix "Start that channel or core, or use the design that was built with this stream."
+    }
+    UnwrittenBd { channel: Channel, lack: Cause, grade: Grade } = "unwritten-bd" {
+        message("{lack}{grade}")
+        cause "Neither the design nor the stream has written that BD with its valid bit."
+        fix "Push the BD that was written, on the tile where it was written."
+    }
+    EndlessWait { on: Awaited, lack: Cause, grade: Grade } = "endless-wait" {
+        message("the wait for {on} never ends: {lack}{grade}")
+        cause "The words and locks that it needs are not there, even if every core does its best."
+        fix "`txn explain` at this op shows the chain from the wait to what is missing."
+    }
+    PartialBuffer { channel: Channel, lack: Cause, grade: Grade } = "partial-buffer" {
+        message("with the bytes that {channel} moves, {lack}{grade}")
+        cause "A BD releases its lock only when it is complete. Whatever needs that buffer waits, \
+               and the next run starts in the middle of it."
+        fix "Move a whole number of the design's buffers; check the length and the element type."
+    }
+    StuckTransfer { channel: Channel, lack: Cause, grade: Grade } = "stuck-transfer" {
+        message("the data of {channel} never all arrives: {lack}{grade}")
+        cause "No op waits for this task, but whatever needs its data does."
+        fix "Match the byte counts of the two ends, and the initial values of their locks."
+    }
+    BrokenPath { channel: Channel, lack: Cause, grade: Grade } = "broken-path" {
+        message("the wait for {channel} may depend on a task that cannot run: {lack}{grade}")
+        cause "The design starts a channel that can move nothing."
+        fix "Add the missing route or BD to the design."
+    }
+    UnroutedToken { channel: Channel, lack: Cause, grade: Grade } = "unrouted-token" {
+        message("the token of {channel} cannot reach the controller: {lack}{grade}")
+        cause "A token travels as a packet from its tile's control port to a shim's South port."
+        fix "Route the tile's TileControl port to South : 0 of a shim, as the control overlay does."
+    }
+    IdleChannel { channel: Channel, lack: Cause, grade: Grade } = "idle-channel" {
+        message("the wait for {channel} may depend on an idle path: {lack}")
+        cause "If a core needs that input, or must be rid of that output, it stalls."
+        fix "Push that transfer before the wait, unless the design does not need it in this run."
     }
 }
 

@@ -50,6 +50,33 @@ pub trait Observer {
     fn miss(&mut self, at: &Decoded, dropped: Dropped) {}
 }
 
+/// Two observers of one replay.
+pub struct Both<'a, A, B>(pub &'a mut A, pub &'a mut B);
+
+macro_rules! tell_both {
+    ($($method:ident($($name:ident: $type:ty),*);)*) => {$(
+        #[inline(always)]
+        fn $method(&mut self, at: &Decoded, $($name: $type),*) {
+            self.0.$method(at, $($name),*);
+            self.1.$method(at, $($name),*);
+        }
+    )*};
+}
+
+#[deny(clippy::missing_trait_methods)]
+impl<A: Observer, B: Observer> Observer for Both<'_, A, B> {
+    tell_both! {
+        op(state: &State);
+        write(write: Write, state: &State);
+        patch(tile: Tile, bd: u8, slot: &Slot);
+        rewrite(bd: u8, task: Task);
+        push(task: Task, tile: &TileState, state: &State);
+        finish(task: Task);
+        starve();
+        miss(dropped: Dropped);
+    }
+}
+
 /// Replays a whole stream, with its control packets.
 pub fn replay(stream: &Stream, observer: &mut impl Observer) {
     Replay::of(stream).run(stream, observer);

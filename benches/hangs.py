@@ -1,0 +1,197 @@
+"""`python benches/hangs.py CORPUS`: how many broken pairs of design and stream lint finds.
+
+Each real pair is broken in seeded ways. Whether a mutant can finish is decided apart from lint, by
+`aiekit.reference.flow`, which runs it forwards. `python benches/hangs.py` alone gives the times.
+"""
+
+import json
+import random
+import re
+import sys
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+from statistics import median
+
+import numpy as np
+
+import measure
+from aiekit import Error, hw, txn
+from aiekit.hw.switches import SWITCHES
+from aiekit.reference.flow import first_endless_wait
+from aiekit.txn.build.descriptor import Descriptor
+from hang_mutations import WAYS, Mutant, Pair
+
+MUTANTS_PER_WAY = 3
+MOST_OPS = 400
+"""The reference takes minutes over longer streams."""
+
+
+def real_pairs(corpus: Path) -> Iterator[tuple[str, Path, Path]]:
+    for folder in sorted((corpus / "data/designs").iterdir()):
+        if (folder / "config.bin").exists() and (folder / "insts.bin").exists():
+            yield folder.name, folder / "config.bin", folder / "insts.bin"
+    containers = corpus / "data/containers"
+    for line in (containers / "manifest.jsonl").read_text().splitlines():
+        if "insts" in (entry := json.loads(line)):
+            yield entry["file"], containers / entry["file"], containers / entry["insts"]
+
+
+def grave(pair: Pair) -> list[txn.Finding]:
+    found = pair.stream.lint(design=txn.Design(pair.configuration))
+    return [finding for finding in found if finding.severity != "note"]
+
+
+def working_pairs(corpus: Path) -> Iterator[tuple[str, Pair]]:
+    """Those that the reference can run, that finish, and that have a transfer and a wait."""
+    for name, design, insts in real_pairs(corpus):
+        pair = Pair(txn.load(design), txn.load(insts))
+        try:
+            usable = len(pair.stream.ops) <= MOST_OPS and pair.pushes() and pair.syncs()
+            if usable and first_endless_wait(*pair) is None:
+                yield name, pair
+        except Error:
+            continue
+
+
+def names(finding: txn.Finding, mutant: Mutant) -> bool:
+    """Whether it is at the broken op or mentions it, or, where no op is broken, the tile."""
+    if mutant.tile:
+        return str(mutant.tile) in finding.message
+    mentioned = {finding.op, *map(int, re.findall(r"\bop (\d+)", finding.message))}
+    return bool(mentioned & set(mutant.ops))
+
+
+def mutations(corpus: Path) -> None:
+    counts: dict[str, Counter[str]] = defaultdict(Counter)
+    pairs = list(working_pairs(corpus))
+    for name, pair in pairs:
+        before = {(finding.code, finding.message) for finding in grave(pair)}
+        for way, mutate in WAYS.items():
+            mutants = list(mutate(pair))
+            random.Random(f"{name} {way}").shuffle(mutants)
+            for make in mutants[:MUTANTS_PER_WAY]:
+                mutant = make()
+                try:
+                    hangs = first_endless_wait(*mutant.pair) is not None
+                except Error:
+                    continue
+                new = [f for f in grave(mutant.pair) if (f.code, f.message) not in before]
+                stalls = any(finding.code == "endless-wait" for finding in new)
+                counts[way].update(
+                    mutants=1,
+                    hang=hangs,
+                    found=hangs and bool(new),
+                    flagged=bool(new),
+                    named=bool(new) and names(new[0], mutant),
+                    wrong=stalls and not hangs,
+                )
+                if "-v" in sys.argv and ((hangs and not new) or (stalls and not hangs)):
+                    print(name, way, mutant.ops, mutant.tile, new[:1])
+    counts["all"] = sum(counts.values(), Counter())
+    print(f"{len(pairs)} pairs")
+    print(f"{'':34} mutants  cannot finish  found   any mutant: flagged  named first")
+    for way, count in counts.items():
+        found, flagged, named = (
+            f"{count[part] / count[whole]:.1%}" if count[whole] else "-"
+            for part, whole in (("found", "hang"), ("flagged", "mutants"), ("named", "flagged"))
+        )
+        made, hang = count["mutants"], count["hang"]
+        print(f"{way:34} {made:>7} {hang:>14} {found:>6} {flagged:>21} {named:>12}")
+    print(f"called endless, though the reference finishes: {counts['all']['wrong']}")
+
+
+def relay(buffers: int) -> txn.Stream:
+    """In each column, from the host to a mem tile and back, through rings of 1,024-word BDs."""
+    builder = txn.Builder("npu2")
+    for col in range(8):
+        shim, mem = hw.Tile(col, 0), hw.Tile(col, 1)
+        for offset, value in ((0x1F000, 1 << 10), (0x1F004, 1 << 4)):
+            builder.write32(shim.address(offset), value)
+        for tile, source, dest in (
+            (shim, ("South", 3), ("North", 0)),
+            (shim, ("North", 0), ("South", 2)),
+            (mem, ("South", 0), ("DMA", 0)),
+            (mem, ("DMA", 0), ("South", 0)),
+        ):
+            switch = SWITCHES[tile.kind]
+            number = list(switch.slaves).index(source)
+            builder.write32(tile.address(switch.masters[dest]), 1 << 31 | number)
+            builder.write32(tile.address(switch.slaves[source]), 1 << 31)
+        builder.write32(mem.address(hw.MEM.lock_offsets[0]), buffers)
+        for side in (0, 1):
+            for index in range(buffers):
+                words = Descriptor(
+                    elem_bytes=4,
+                    length=1024,
+                    address_bytes=hw.MEM.memory_bytes,
+                    acquire=(64 + side, -1),
+                    release=(65 - side, 1),
+                    next_bd=side * buffers + (index + 1) % buffers,
+                ).encode(hw.MEM, "npu2")
+                builder.blockwrite(mem.address(hw.MEM.bd_offsets[side * buffers + index]), words)
+            builder.write32(mem.address(hw.MEM.queue_offsets[side][0]), side * buffers)
+    return builder.finish()
+
+
+def round_trips(count: int, words: int) -> txn.Stream:
+    builder = txn.TransferBuilder("npu2")
+    for index in range(count):
+        where = {"col": index % 8, "channel": 0, "dtype": "i32", "sizes": [words]}
+        sent = builder.fill(arg=0, **where)
+        builder.wait(builder.drain(arg=1, **where))
+        builder.wait(sent)
+    return builder.finish()
+
+
+def times() -> None:
+    race, design = partial(measure.race, pick=median), txn.Design(relay(2))
+    print("\n transfers   bytes each   lint: ns/op   with the design   ratio")
+    for count, words in ((5_000, 8192), (50_000, 8192), (250_000, 8192), (50_000, 1 << 28)):
+        stream = round_trips(count, words)
+        assert stream.lint(design=design) == []
+        alone, both = race(9, stream.lint, partial(stream.lint, design=design))
+        each = 1e9 / len(stream.ops)
+        figures = f"{alone * each:>13.1f} {both * each:>17.1f} {both / alone:>7.1f}"
+        print(f"{2 * count:>10} {4 * words:>12} {figures}")
+    print("\n    writes   reading the design: ns/write")
+    for copies in (100, 1_000, 10_000):
+        once = relay(2)
+        writes = txn.Stream(_repeated(once, copies))
+        [seconds] = race(5, partial(txn.Design, writes))
+        print(f"{len(writes.ops):>10} {seconds * 1e9 / len(writes.ops):>30.1f}")
+
+
+def _repeated(stream: txn.Stream, copies: int) -> bytes:
+    words = np.concatenate([stream.words[:4], np.tile(stream.words[4:], copies)])
+    words[2:4] = len(stream.ops) * copies, words.nbytes
+    return words.tobytes()
+
+
+def real_times(corpus: Path) -> None:
+    ratios = []
+    for _, design, insts in real_pairs(corpus):
+        stream = txn.load(insts)
+        alone, reading, both = measure.race(
+            9,
+            stream.lint,
+            lambda design=design: txn.Design(txn.load(design)),
+            partial(
+                lambda stream, design: stream.lint(design=txn.Design(txn.load(design))),
+                stream,
+                design,
+            ),
+            pick=median,
+        )
+        ratios.append(both / (alone + reading))
+    print("\nlint with the design / (lint + reading the design), on real pairs:")
+    print(f"median {median(ratios):.2f}, most {max(ratios):.2f}")
+
+
+if __name__ == "__main__":
+    if folders := [Path(each) for each in sys.argv[1:] if each != "-v"]:
+        mutations(folders[0])
+        real_times(folders[0])
+    else:
+        times()
