@@ -71,6 +71,7 @@ def test_info_says_when_its_list_is_incomplete(cli, tmp_path):
     (tmp_path / "a_ctrl_meta.json").write_text(json.dumps(DISPATCH), encoding="utf-8-sig")
     assert "arg1 must hold 384 bytes" in info().stdout
     assert "incomplete" not in info().stdout
+    assert cli("txn", "info", "a_ctrl.bin", cwd=tmp_path).stdout.startswith("3 control packets")
     sending(packets(1, 2)).save(tmp_path / "a.bin")
     packets(1, 2).save(tmp_path / "a_ctrl.bin")
     assert "incomplete: its control packets push 2 tasks" in info().stdout

@@ -115,7 +115,7 @@ class SummaryFacts(TypedDict):
     arguments: list[ArgumentFacts]
     pdis: list[int]
     started_elsewhere: list[ChannelFacts]
-    packets: PacketCounts | None
+    control_packets: PacketCounts | None
 
 @type_check_only
 class BdFacts(TypedDict):

@@ -56,7 +56,7 @@ def incompleteness(stream: DecodedStream) -> Iterator[str]:
 
 
 def _gap(figures: "_native.SummaryFacts") -> str | None:
-    packets, idle = figures["packets"], [wording.channel(c) for c in figures["started_elsewhere"]]
+    packets, idle = figures["control_packets"], [wording.channel(c) for c in figures["started_elsewhere"]]
     if packets and packets["unplaced_on_shims"]:
         tasks = wording.counted(packets["unplaced_on_shims"], "task")
         return f"its control packets push {tasks} on shims whose column is not known"
@@ -88,7 +88,7 @@ def summary_lines(figures: Mapping[str, Any]) -> Iterator[str]:
     for argument in figures.get("arguments", ()):
         doubt = "" if argument["exact"] else ", or more: the stream does not tell all"
         yield f"arg{argument['arg']} must hold {argument['bytes']} bytes{doubt}"
-    if packets := figures.get("packets"):
+    if packets := figures.get("control_packets"):
         rest = f"; the tile of {packets['unplaced']} is not known" if packets["unplaced"] else ""
         yield f"control packets in arg{packets['arg']}: {packets['replayed']} replayed{rest}"
     if gap := figures.get("incomplete"):

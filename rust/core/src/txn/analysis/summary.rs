@@ -25,7 +25,7 @@ pub struct Summary {
     /// Shim channels that it waits on without a push, so that something else starts them.
     pub started_elsewhere: BTreeSet<Channel>,
     /// The control packets that were replayed with it.
-    pub packets: Option<PacketCounts>,
+    pub control_packets: Option<PacketCounts>,
 }
 
 #[derive(Debug, Serialize)]
@@ -71,12 +71,12 @@ pub fn summarize(stream: &Stream, flow: Option<Flow>) -> Summary {
     tally.summary.started_elsewhere.retain(|channel| {
         channel.tile.kind() == TileKind::Shim && !tally.endpoints.contains_key(channel)
     });
-    let packets = stream.delivered().map(|delivered| {
+    let control_packets = stream.delivered().map(|delivered| {
         let &Delivered { arg, unplaced, unplaced_on_shims, .. } = delivered;
         PacketCounts { arg, replayed: delivered.writes.len(), unplaced, unplaced_on_shims }
     });
     Summary {
-        packets,
+        control_packets,
         endpoints: tally.endpoints.into_values().collect(),
         arguments: tally.arguments.into_values().collect(),
         ..tally.summary
