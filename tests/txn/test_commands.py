@@ -113,7 +113,9 @@ def test_lint_exits_with_1_only_on_errors(run):
 def test_lint_checks_every_stream_of_a_full_elf_for_its_flow(run):
     folded = build(changed(1, arg_idx=5, arg_plus=1 << 31))
     file = elf([(".ctrltext.0", STREAM), (".ctrltext.1", folded)], sequences=["a", "b"])
-    [finding] = json.loads(run("lint", file, "--json").stdout)
+    findings = json.loads(run("lint", file, "--json").stdout)
+    # This ELF is made without relocations.
+    [finding] = (each for each in findings if each["code"] != "missing-relocation")
     assert (finding["code"], finding["section"]) == ("wrong-fold", ".ctrltext.1")
     assert run("diff", file, STREAM, "--name", "a").returncode == 0
 

@@ -1,6 +1,8 @@
 //! What must hold for any input. The fuzz targets and the seeded tests both call these.
 
-use aiekit_core::containers::streams;
+use aiekit_core::containers::{elf, streams};
+use aiekit_core::txn::analysis::order::late_pushes;
+use aiekit_core::txn::analysis::packets::{Buffer, deliver};
 use aiekit_core::txn::container::Content;
 use aiekit_core::txn::lint::{Options, lint};
 use aiekit_core::txn::packet::Packets;
@@ -79,12 +81,19 @@ fn stream(stream: &Stream) {
         arg_bytes: [(0, 4096), (5, 0)].into(),
         arg_count: Some(6),
     };
-    for finding in lint(stream, &options) {
+    let relocated = Options { flow: Some(Flow::Elf), ..options.clone() };
+    for finding in lint(stream, &options).into_iter().chain(elf::lint(stream, &relocated)) {
+        assert!(!finding.message().is_empty());
         assert!((finding.op as usize) < stream.op_count());
     }
     summary::summarize(stream, None);
     pending::moment(stream, stream.op_count() as u32 / 2, None);
-    patches(stream);
+    for late in late_pushes(stream, 0..u32::MAX) {
+        assert!(late.wait_op <= late.push_op);
+    }
+    let _ = deliver(stream, &Buffer { words: stream.words(), ..Buffer::default() }, &|_, _| None);
+    // Sites are found without the stream's control packets.
+    patches(&Stream::decode(stream.bytes()).unwrap());
 }
 
 /// A site changes what it names, at both ends of its range.

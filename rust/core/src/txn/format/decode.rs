@@ -17,12 +17,19 @@ const COUNT_WORD: usize = 2;
 const SIZE_WORD: usize = 3;
 
 /// A well-formed TXN stream, byte for byte as it was read or built.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, Eq)]
 pub struct Stream {
     pub(in crate::txn) words: Vec<u32>,
     pub(in crate::txn) info: DeviceInfo,
     pub(in crate::txn) device: DeviceInfo,
     pub(in crate::txn) companions: Option<Arc<Companions>>,
+}
+
+/// What came with a stream is no part of it.
+impl PartialEq for Stream {
+    fn eq(&self, other: &Self) -> bool {
+        (&self.words, self.device) == (&other.words, other.device)
+    }
 }
 
 impl Stream {

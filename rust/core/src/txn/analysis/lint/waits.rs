@@ -1,15 +1,17 @@
 //! The rules of order: waits that can never end, and outputs that nothing waits for.
 
+use rustc_hash::FxHashMap;
+
 use super::{Linter, Rule};
 use crate::hw::device::TileKind;
-use crate::hw::dma::{Direction, shim_bd};
+use crate::hw::dma::{Channel, Direction, shim_bd};
 use crate::txn::Decoded;
 use crate::txn::analysis::replay::{Dropped, Task, TileState};
 
-/// Each list has at most one entry for a channel.
 #[derive(Default)]
 pub(super) struct Waits {
-    rings: Vec<Ring>,
+    rings: FxHashMap<Channel, Ring>,
+    /// At most one for each channel.
     outputs: Vec<Output>,
     /// The latest load that the firmware does not skip.
     reset_op: Option<u32>,
@@ -34,14 +36,13 @@ struct Output {
 impl Waits {
     #[cold]
     pub fn enter_ring(&mut self, task: Task, bd: u8, certain: bool) {
-        self.leave_ring(task);
-        self.rings.push(Ring { task, bd, certain });
+        self.rings.insert(task.channel, Ring { task, bd, certain });
     }
 
     /// A ring that is rewritten may have been opened.
     #[inline]
     pub fn leave_ring(&mut self, task: Task) {
-        self.rings.retain(|ring| ring.task.channel != task.channel);
+        self.rings.remove(&task.channel);
     }
 
     /// What a wait proves is unknown, so it may be for any output.
@@ -55,7 +56,7 @@ impl Linter<'_> {
     #[inline(always)]
     pub(super) fn order_push(&mut self, at: &Decoded, task: Task, tile: &TileState) {
         let channel = task.channel;
-        if let Some(&ring) = self.waits.rings.iter().find(|ring| ring.task.channel == channel) {
+        if let Some(&ring) = self.waits.rings.get(&channel) {
             if tile.queue(channel).pending.front().is_some_and(|oldest| oldest.id <= ring.task.id) {
                 self.report(at, Rule::BehindRing { channel, bd: ring.bd, push_op: ring.task.op });
             } else {
@@ -77,7 +78,7 @@ impl Linter<'_> {
     pub(super) fn order_finish(&mut self, at: &Decoded, task: Task) {
         let channel = task.channel;
         if let Some(&Ring { bd, certain, .. }) =
-            self.waits.rings.iter().find(|ring| ring.task == task)
+            self.waits.rings.get(&channel).filter(|ring| ring.task == task)
         {
             self.report(at, Rule::WaitOnRing { channel, bd, push_op: task.op, certain });
         }
