@@ -8,6 +8,8 @@ import pytest
 
 from aiekit import containers, txn
 from aiekit.txn import ops
+from aiekit.txn.files.containers import read
+from aiekit.txn.reports.summaries import summary
 from txn.samples import BD0, CLEAN, MEM, bd, build, changed, transfer
 from txn.test_packet_replay import AIEBU, packets, sending
 
@@ -44,7 +46,10 @@ def test_a_patched_number_needs_its_block_write_too():
 
 STREAM = build([ops.LoadPdi(7), *CLEAN])
 OFFSETS = [op.offset for op in STREAM.ops]
-FULL = containers.Elf.from_kernels({"main:s": STREAM}, pdis={7: containers.Pdi.empty()}).data
+# The shim's mux, demux and switch join MM2S0 to S2MM0.
+LOOP = {0x1F000: 1 << 10, 0x1F004: 1 << 4, 0x3F114: 1 << 31, 0x3F010: 1 << 31 | 5}
+PDI = containers.Pdi.from_writes(build([ops.Write32(*write) for write in LOOP.items()]))
+FULL = containers.Elf.from_kernels({"main:s": STREAM}, pdis={7: PDI}).data
 TEXT = FULL.index(bytes(STREAM))
 # The relocations of the load and of the first patch, which is op 2.
 LOAD, FIRST = (FULL.rindex(struct.pack("<IB", *key)) for key in [(24, 8), (OFFSETS[1] + 16, 5)])
@@ -105,3 +110,19 @@ def test_a_configuration_is_taken_as_its_writes(cli, tmp_path):
     assert run("info", "b.cdo").stdout.startswith("a configuration of 1 write")
     assert run("diff", "a.xclbin", "a.bin").returncode == 0
     assert run("diff", "a.xclbin", "b.cdo").stdout == "op 0: mem(0,1) LOCK0_VALUE 0x2 -> 0x3\n"
+
+
+def test_aiebus_own_elfs_match_their_streams_and_send_their_packets(corpus):
+    folder, errors, packet_counts = corpus / "data/containers/files", set(), {}
+    for path in folder.glob("*/*.elf"):
+        for entry in read(path).entries:
+            if not entry.holds_packets:
+                stream, name = txn.Stream(entry.content()), f"{path.parent.name}/{path.name}"
+                errors |= {(name, each.code) for each in stream.lint() if each.severity == "error"}
+                if counts := summary(stream, None)["control_packets"]:
+                    packet_counts[name] = counts["replayed"] + counts["unplaced"]
+    assert errors == {("many-buffers/folded.elf", "wrong-fold")}
+    assert packet_counts == {
+        f"{name}/insts.elf": len(txn.load_packets(folder / name / "ctrlpkt.bin"))
+        for name in ("ctrl-packet", "aiebu-basic")
+    }

@@ -56,7 +56,10 @@ def incompleteness(stream: DecodedStream) -> Iterator[str]:
 
 
 def _gap(figures: "_native.SummaryFacts") -> str | None:
-    packets, idle = figures["control_packets"], [wording.channel(c) for c in figures["started_elsewhere"]]
+    packets, idle = (
+        figures["control_packets"],
+        [wording.channel(c) for c in figures["started_elsewhere"]],
+    )
     if packets and packets["unplaced_on_shims"]:
         tasks = wording.counted(packets["unplaced_on_shims"], "task")
         return f"its control packets push {tasks} on shims whose column is not known"

@@ -74,7 +74,7 @@ pub fn with_packets(
 ) -> PyResult<Stream> {
     let buffer =
         Buffer { words: bytemuck::cast_slice(packets.0.bytes()), arg, patches, flow: None };
-    let delivered = py.detach(|| deliver(&stream.core, &buffer, &|_, _| None));
+    let delivered = py.detach(|| deliver(&stream.core, &buffer));
     let delivered = delivered.map_err(|error| DecodeError::new_err(error.to_string()))?;
     let mut core = stream.core.clone();
     Arc::make_mut(&mut core).companions_mut().delivered = Some(delivered);

@@ -91,7 +91,7 @@ fn stream(stream: &Stream) {
     for late in late_pushes(stream, 0..u32::MAX) {
         assert!(late.wait_op <= late.push_op);
     }
-    let _ = deliver(stream, &Buffer { words: stream.words(), ..Buffer::default() }, &|_, _| None);
+    let _ = deliver(stream, &Buffer { words: stream.words(), ..Buffer::default() });
     // Sites are found without the stream's control packets.
     patches(&Stream::decode(stream.bytes()).unwrap());
 }

@@ -103,6 +103,6 @@ impl<'a> Companions<'a> {
                 _ => None,
             }
         });
-        deliver(stream, &Buffer { words: &words, arg, patches, flow: None }, &|_, _| None).ok()
+        deliver(stream, &Buffer { words: &words, arg, patches, flow: None }).ok()
     }
 }

@@ -1,8 +1,8 @@
 //! Finds the control packets that a stream sends, so that the replay can apply their writes.
 //!
 //! Packets lie in a host buffer, and a shim channel sends them like any data. They name no tile:
-//! routes do. Where those are not known, the offsets tell the kind of tile, and a channel's only
-//! packet id for a shim or for a mem tile is taken to end in the channel's own column.
+//! routes do, which a stream seldom holds. So the offsets tell the kind of tile, and a channel's
+//! only packet id for a shim or for a mem tile is taken to end in the channel's own column.
 
 use std::collections::BTreeMap;
 
@@ -44,10 +44,7 @@ pub enum DeliveryError {
     TooMany,
 }
 
-/// The tile at whose control port a channel's packets of one id arrive, if that is known.
-pub type Route<'a> = &'a dyn Fn(Channel, u8) -> Option<Tile>;
-
-pub fn deliver(stream: &Stream, buffer: &Buffer, route: Route) -> Result<Delivered, DeliveryError> {
+pub fn deliver(stream: &Stream, buffer: &Buffer) -> Result<Delivered, DeliveryError> {
     let mut reads = Reads::default();
     replay_ops(stream, &mut reads);
     let (arg, sent) = match buffer.arg {
@@ -64,7 +61,7 @@ pub fn deliver(stream: &Stream, buffer: &Buffer, route: Route) -> Result<Deliver
             let alone = alike.all(|(&(_, other), &its)| other == id || its != kind);
             let row = [TileKind::Shim, TileKind::Mem].iter().position(|&own| kind == Some(own));
             let guess = row.filter(|_| alone).map(|row| Tile { row: row as u8, ..channel.tile });
-            ((channel, id), route(channel, id).or(guess))
+            ((channel, id), guess)
         })
         .collect();
 
