@@ -4,7 +4,6 @@ import os
 import re
 import unicodedata
 from collections.abc import Iterable
-from pathlib import Path
 
 from aiekit.errors import ShuffleError
 from aiekit.file_kinds import advice
@@ -55,9 +54,9 @@ def _source(word: str) -> Source:
 
 def refuse_file(pattern: str) -> None:
     """Other commands take a file where these take a pattern."""
-    # Path.is_file raises for a name that is too long.
+    # Importing pathlib would add a thirtieth to the run of `aiekit plan`.
     if "->" not in pattern and os.path.isfile(pattern):  # noqa: PTH113
-        with Path(pattern).open("rb") as file:
+        with open(pattern, "rb") as file:  # noqa: PTH123
             if hint := advice(file.read(MAX_MASK_BYTES)):
                 raise ShuffleError(f"{pattern} is a file and not a pattern; {hint}")
 
