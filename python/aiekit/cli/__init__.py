@@ -5,6 +5,7 @@ import importlib
 import io
 import os
 import sys
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
@@ -77,6 +78,11 @@ def _without_traceback() -> Iterator[None]:
     raise click.exceptions.Exit(1)
 
 
+def _show_warning(message: object, *_: object, **__: object) -> None:
+    """Without the line of Python that issued it."""
+    click.echo(printable(f"warning: {message}"), err=True)
+
+
 class _Commands(click.Group):
     """Imports a subcommand only when it runs."""
 
@@ -109,7 +115,8 @@ class _Commands(click.Group):
             return super().parse_args(ctx, args)
 
     def invoke(self, ctx: click.Context) -> object:
-        with _without_traceback(), keeping_inputs():
+        with _without_traceback(), keeping_inputs(), warnings.catch_warnings():
+            warnings.showwarning = _show_warning
             return super().invoke(ctx)
 
 

@@ -11,10 +11,12 @@ from aiekit import driver
 from aiekit.cli.clashes import refuse_clashes
 from aiekit.cli.llvm_flags import LlvmCommand
 from aiekit.cli.sequence_options import sequence_options, write_outputs
+from aiekit.containers import Elf
 from aiekit.driver.builds import design_in
 from aiekit.errors import Error
+from aiekit.files import beside
 from aiekit.ir.read.source import Source
-from aiekit.quoting import excerpt
+from aiekit.quoting import excerpt, printable
 from aiekit.txn.files.locations import SUFFIX
 from aiekit.txn.transfers import Flow
 
@@ -44,8 +46,10 @@ def _values(ctx: click.Context, param: click.Parameter, texts: Sequence[str]) ->
     "output",
     required=True,
     metavar="FILE",
-    help="The stream. Its location map goes beside it, as FILE.locmap.json.",
+    help="The stream, or an ELF if FILE ends in .elf: a full one with its PDIs for the flow elf. "
+    "The location map goes beside it, as FILE.locmap.json.",
 )
+@click.option("--xclbin", metavar="FILE", help="Also write the device's xclbin.")
 @sequence_options
 @click.option(
     "--set",
@@ -75,7 +79,9 @@ def _values(ctx: click.Context, param: click.Parameter, texts: Sequence[str]) ->
     "--emit-mlir", metavar="FILE", help="Also write the expanded module, for upstream's packager."
 )
 @click.option("--lint/--no-lint", default=True, help="Check the stream (the default).")
-def command(file: str, output: str, emit_mlir: str | None, **options: Any) -> None:
+def command(
+    file: str, output: str, xclbin: str | None, emit_mlir: str | None, **options: Any
+) -> None:
     """Compile a placed design's runtime sequence to a stream, safe to dispatch in any order.
 
     FILE is a build's input_with_addresses.mlir, a later stage of it, or the folder that holds it.
@@ -87,18 +93,24 @@ def command(file: str, output: str, emit_mlir: str | None, **options: Any) -> No
     Examples:
       aiekit compile aie.mlir.prj -o insts.bin
       aiekit compile design.mlir --no-expand -o insts.bin
+      aiekit compile physical_with_elfs.mlir -o insts.bin --xclbin final.xclbin
+      aiekit compile physical_with_elfs.mlir --flow elf -o design.elf
     """
+    is_elf = Path(output).suffix.lower() == ".elf"
     lines = []
     if file != "-" and Path(file).is_dir():
-        file = str(design_in(Path(file), expand=options["expand"]))
+        configures = bool(xclbin) or (is_elf and options["flow"] == "elf")
+        loads = options["expand"] or is_elf
+        file = str(design_in(Path(file), for_loads=loads, for_host=configures))
         lines.append(f"read {file if file.isprintable() else ascii(file)}")
-    is_file = output != "-" and (Path(output).is_file() or not Path(output).exists())
-    locmap = output + SUFFIX if is_file else None
-    refuse_clashes(file, output, locmap, emit_mlir)
+    locmap = beside(output, SUFFIX)
+    refuse_clashes(file, output, locmap, emit_mlir, xclbin)
     source = Source.read(file)
     stream = driver.compile(
         source.text,
         expanded_mlir=bool(emit_mlir),
+        elf=is_elf,
+        xclbin=bool(xclbin),
         filename=source.name,
         on_warning=partial(click.echo, err=True),
         **options,
@@ -109,17 +121,27 @@ def command(file: str, output: str, emit_mlir: str | None, **options: Any) -> No
     if emit_mlir and stream.expanded_mlir:
         texts[emit_mlir] = stream.expanded_mlir
     lines.append(f"{len(stream.ops)} ops, {stream.words.nbytes} bytes, for the {stream.flow} flow")
-    if stream.control_packets is not None:
-        if not is_file:
+    if xclbin and stream.xclbin:
+        texts[xclbin] = stream.xclbin.data
+    if stream.elf:
+        lines.append(_describe(stream.elf, has_xclbin=bool(xclbin)))
+    elif stream.control_packets is not None:
+        if not (packets := beside(output, PACKETS_SUFFIX)):
             raise Error("the sequence sends control packets, so -o has to name a file")
-        beside = output + PACKETS_SUFFIX
-        refuse_clashes(file, output, emit_mlir, beside)
-        texts[beside] = bytes(stream.control_packets)
-        lines.append(f"its last argument takes the control packets in {Path(beside).name}")
-    write_outputs(stream, output, texts, hex=False)
+        refuse_clashes(file, output, emit_mlir, xclbin, packets)
+        texts[packets] = bytes(stream.control_packets)
+        lines.append(f"its last argument takes the control packets in {Path(packets).name}")
+    write_outputs(stream.elf or stream, output, texts, hex=False)
     for number, device in stream.pdis:
         name = "" if device is None else f": @{device if device.isprintable() else ascii(device)}"
         lines.append(f"loads PDI {number}{name}")
     if not stream.pdis:
         lines.append("loads no PDI")
-    click.echo("\n".join(lines), err="-" in (output, emit_mlir))
+    click.echo("\n".join(lines), err="-" in (output, emit_mlir, xclbin))
+
+
+def _describe(elf: Elf, *, has_xclbin: bool) -> str:
+    if elf.full:
+        return printable(f"a full ELF with the kernel {', '.join(elf.instance_names.values())}")
+    advice = "" if has_xclbin else "; --xclbin writes that, and --flow elf an ELF that needs none"
+    return f"an instruction ELF, which runs with the device's xclbin{advice}"

@@ -9,6 +9,7 @@ import click
 
 from aiekit import files, txn
 from aiekit.config.configuration import WriteOrder
+from aiekit.containers import Elf
 
 Command = TypeVar("Command", bound=Callable[..., None])
 
@@ -40,7 +41,7 @@ def sequence_options(command: Command) -> Command:
 
 
 def write_outputs(
-    result: txn.Stream | txn.ControlPackets,
+    result: txn.Stream | txn.ControlPackets | Elf,
     path: str,
     texts: Mapping[str, str | bytes],
     *,
@@ -57,5 +58,8 @@ def write_outputs(
             draft = drafts.enter_context(files.replacing(name))
             draft.write(data)
             draft.flush()  # so that a full disk shows before any file is replaced
-        result.save(sys.stdout.buffer if path == "-" else path, hex=hex)
+        if isinstance(result, Elf):
+            result.save(path)
+        else:
+            result.save(sys.stdout.buffer if path == "-" else path, hex=hex)
     sys.stdout.buffer.write(printed)

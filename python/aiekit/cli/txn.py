@@ -16,6 +16,7 @@ from aiekit.txn.design.settings import Choices, DesignSource
 from aiekit.txn.errors import DecodeError
 from aiekit.txn.files import containers, locations
 from aiekit.txn.reports import findings, listing, summaries, wording
+from aiekit.txn.reports.driver_logs import driver_report
 from aiekit.txn.stream import Stream, assemble
 from aiekit.txn.transfers import Flow, transfers
 
@@ -256,6 +257,10 @@ def explain(
     text = None if log is None else containers.read_bytes(_source(log))[1]
     beside = Path(file + locations.SUFFIX)
     located = locmap or (beside if beside.is_file() else None)
+    if read.flow == "elf":
+        from aiekit.containers.link.maps import step_of
+
+        _print(step_of(file, stream, driver_report(op, text, len(stream.ops)).op))
     _print(
         [
             stream.explain(

@@ -13,10 +13,11 @@ _NAMES = (BUILD_FILE, "input_physical.mlir", _WITH_CORES, "npu_lowered.mlir")
 _LOADS = re.compile(r"aiex\.(configure|npu\.load_pdi)\b")
 
 
-def design_in(folder: Path, *, expand: bool) -> Path:
+def design_in(folder: Path, *, for_loads: bool, for_host: bool = False) -> Path:
     """The design in aiecc's work folder, in an entry of IRON's cache, or in its one `*.prj`.
 
-    To expand a load takes routes and core programs, so then a later stage is preferred.
+    A configuration takes routes and core programs, so a later stage is preferred where one is
+    needed: `for_host`, or `for_loads` if there are any.
     """
     found = {
         place: files
@@ -32,6 +33,8 @@ def design_in(folder: Path, *, expand: bool) -> Path:
         raise Error(f"{folder} holds several builds; give one of {', '.join(map(str, found))}")
     files = next(iter(found.values()))
     complete = files[0].with_name(_WITH_CORES)
-    if expand and complete in files[1:] and _LOADS.search(Source.read(files[0]).text):
+    if complete in files[1:] and (
+        for_host or (for_loads and _LOADS.search(Source.read(files[0]).text))
+    ):
         return complete
     return files[0]

@@ -7,6 +7,8 @@ from aiekit.config.configuration import Configurations, WriteOrder
 from aiekit.config.device.design import target_of
 from aiekit.config.emit.inlining import host_of
 from aiekit.config.emit.sequences import default_device, select_sequence
+from aiekit.containers import Elf, Xclbin
+from aiekit.driver import packaging
 from aiekit.driver.arguments import (
     check_callback,
     check_choice,
@@ -35,6 +37,10 @@ class CompiledStream(MappedStream):
     """The module for upstream's packager, if it was asked for."""
     control_packets: MappedPackets | None
     """What the host passes as a last argument, if the sequence sends control packets."""
+    elf: Elf | None
+    """If it was asked for: a full ELF for the flow `elf`, and otherwise an instruction ELF."""
+    xclbin: Xclbin | None
+    """That of the sequence's device, if it was asked for."""
 
 
 def compile(
@@ -50,13 +56,16 @@ def compile(
     elf_dir: StrPath | None = None,
     lint: bool = True,
     expanded_mlir: bool = False,
+    elf: bool = False,
+    xclbin: bool = False,
     filename: StrPath = "<input>",
     on_warning: Callable[[str], object] = warnings.warn,
 ) -> CompiledStream:
     """Do what `aiekit compile` does: inline, expand safely, lower, encode and lint.
 
     `values` fixes scalar arguments of the sequence, by name or position. Without `expand`, loads
-    stay loads; with `ctrl_pkt` they become control packets.
+    stay loads; with `ctrl_pkt` they become control packets. `elf` and `xclbin` ask for
+    those files, which the result then has under the same names.
 
     The result is a `txn.Stream` with `flow`, `pdis`, `control_packets`, `expanded_mlir` and
     `location_map()`. `flow` defaults to `"elf"` if the sequence loads a PDI. Lint's warnings and
@@ -69,16 +78,21 @@ def compile(
     values = check_values(values)
     expansion = _expansion(flag("expand", expand), flag("ctrl_pkt", ctrl_pkt))
     lint, expanded_mlir = flag("lint", lint), flag("expanded_mlir", expanded_mlir)
+    elf, xclbin = flag("elf", elf), flag("xclbin", xclbin)
     elf_dir = None if elf_dir is None else path_text("elf_dir", elf_dir)
     with Session(source_of(text, filename), on_warning) as session:
         module = session.read()
         chosen = select_sequence(module, device or default_device(module), sequence)
+        if elf and flow == "elf":
+            packaging.load_own_device(chosen)
         configs = Configurations(session, write_order, elf_dir, strict=True)
         compilation = Compilation(module, configs, expansion)
         compilation.lower(chosen, values)
         loads = compilation.loads(chosen)
+        if elf:
+            flow = packaging.elf_flow(flow, loads=bool(loads))
         flow = flow or ("elf" if loads else "xclbin")
-        if loads and flow == "xclbin":
+        if loads and (xclbin or flow == "xclbin"):
             session.warn(loads[0], "a stream that loads a PDI runs only from a full ELF (flow elf)")
         stream, entries, _ = compilation.encode(chosen, flow)
         if lint:
@@ -91,6 +105,8 @@ def compile(
         if packets := compilation.packets.get(chosen):
             places = LocationMap(packets.entries, family, device or "")
             result.control_packets = MappedPackets(packets.output, places)
+        result.elf = packaging.elf_of(compilation, chosen, stream, flow) if elf else None
+        result.xclbin = packaging.xclbin_of(compilation, chosen, stream) if xclbin else None
         result.expanded_mlir = compilation.for_packager() if expanded_mlir else None
         return result
 

@@ -1,9 +1,10 @@
 """Register writes: what a configuration is made of."""
 
 import struct
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
+from aiekit import hw, txn
 from aiekit.hw import Field
 from aiekit.ir.declare.op import Op
 
@@ -86,3 +87,15 @@ def pack_word(op: Op, fields: Mapping[str, Field], **values: int) -> int:
 
 def words_to_bytes(words: list[int]) -> bytes:
     return struct.pack(f"<{len(words)}I", *words)
+
+
+def to_stream(writes: Iterable[AnyWrite], device: hw.Device) -> txn.Stream:
+    builder = txn.Builder(device.name)
+    for write in writes:
+        if isinstance(write, BlockWrite):
+            builder.blockwrite(write.address, write.data)
+        elif isinstance(write, MaskWrite):
+            builder.maskwrite32(write.address, write.value, write.mask)
+        else:
+            builder.write32(write.address, write.value)
+    return builder.finish()

@@ -3,18 +3,20 @@
 It is printed for people, and stored beside the ELF so that `explain` can name a stalled step.
 """
 
+import hashlib
 import json
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, NamedTuple, Self
 
 from aiekit import file_kinds
 from aiekit.containers.link.kernels import UNUSED, Kernel
 from aiekit.containers.link.layout import Buffer, Layout
 from aiekit.errors import Error
-from aiekit.files import StrPath
 from aiekit.quoting import printable
+from aiekit.txn import Stream
 from aiekit.txn.files.containers import read_bytes
 from aiekit.txn.reports.wording import counted
 
@@ -131,8 +133,17 @@ class LinkMap:
         return json.dumps({"link_map": FORMAT, "kernels": kernels}) + "\n"
 
 
-def describe_op(path: StrPath, sha256: str, op: int) -> list[str]:
-    """What the stored map says of an op of the stream with this hash."""
+def step_of(elf_path: str, stream: Stream, op: int) -> list[str]:
+    """Lines that name the step of an op, if a map lies beside the stream's ELF."""
+    if not Path(elf_path + SUFFIX).is_file():
+        return []
+    try:
+        return _described(elf_path + SUFFIX, hashlib.sha256(stream.words.data).hexdigest(), op)
+    except Error as error:
+        return [f"The step is left out: {error}."]
+
+
+def _described(path: str, sha256: str, op: int) -> list[str]:
     name, data = read_bytes(path)
     try:
         stored = json.loads(data)

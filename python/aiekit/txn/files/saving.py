@@ -2,6 +2,7 @@
 
 import io
 import os
+import warnings
 from pathlib import Path
 from typing import BinaryIO
 
@@ -10,11 +11,13 @@ from numpy.typing import NDArray
 
 from aiekit.errors import Error
 from aiekit.files import StrPath, replacing
+from aiekit.quoting import printable
 from aiekit.txn.arguments import flag
 
 Target = StrPath | BinaryIO
 
 _WORDS_AT_ONCE = 1 << 16
+_CONTAINER_SUFFIXES = (".elf", ".pdi", ".xclbin")
 
 
 def save(words: NDArray[np.uint32], target: Target, *, hex: bool) -> None:
@@ -31,6 +34,12 @@ def save(words: NDArray[np.uint32], target: Target, *, hex: bool) -> None:
             raise Error(
                 f"cannot save over the ELF {target}: its relocations repeat the stream's offsets, "
                 "and would no longer match. Save the bare stream elsewhere and package it again"
+            )
+        if (suffix := Path(target).suffix.lower()) in _CONTAINER_SUFFIXES:
+            warnings.warn(
+                f"{printable(target)} gets bare words, which XRT cannot load as a {suffix} file; "
+                "`aiekit pack` makes that of them",
+                stacklevel=3,
             )
         _write(words, file, hex=hex)
 

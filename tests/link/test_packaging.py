@@ -1,0 +1,141 @@
+"""`compile -o x.elf` and `compile --xclbin`."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+from aiekit import driver, txn
+from aiekit.containers import Elf, Pdi, read
+from link.samples import copy, loads
+from manual import run
+
+DEVICE = """aie.device({target}) @{name} {{
+  %tile = aie.tile(0, 2)
+  %lock = aie.lock(%tile, 0) {{init = {init} : i32}}
+  aie.runtime_sequence @run(%a: memref<64xi32>, %b: memref<64xi32>, %unused: memref<4xi32>) {{
+    {loads}
+    aiex.npu.writebd {{bd_id = 0 : i32, buffer_length = 64 : i32, buffer_offset = 0 : i32,
+      column = 0 : i32, row = 0 : i32, enable_packet = 0 : i32, out_of_order_id = 0 : i32,
+      packet_id = 0 : i32, packet_type = 0 : i32, d0_size = 0 : i32, d0_stride = 0 : i32,
+      d0_zero_before = 0 : i32, d0_zero_after = 0 : i32, d1_size = 0 : i32, d1_stride = 0 : i32,
+      d1_zero_before = 0 : i32, d1_zero_after = 0 : i32, d2_size = 0 : i32, d2_stride = 0 : i32,
+      d2_zero_before = 0 : i32, d2_zero_after = 0 : i32, iteration_current = 0 : i32,
+      iteration_size = 0 : i32, iteration_stride = 0 : i32, next_bd = 0 : i32,
+      use_next_bd = 0 : i32, valid_bd = 1 : i32, lock_rel_val = 0 : i32, lock_rel_id = 0 : i32,
+      lock_acq_enable = 0 : i32, lock_acq_val = 0 : i32, lock_acq_id = 0 : i32}}
+    aiex.npu.address_patch {{addr = 0x1d004 : ui32, arg_idx = {arg} : i32, arg_plus = 8 : i32}}
+  }}
+}}
+"""
+LOAD = "aiex.npu.load_pdi {device_ref = @other}"
+
+
+def module(loads="", target="npu2_2col", arg=1):
+    main = DEVICE.format(name="main", init=1, loads=loads, target=target, arg=arg)
+    other = DEVICE.format(name="other", init=2, loads="", target=target, arg=0)
+    return f"module {{\n{main}{other}}}\n"
+
+
+def compile_file(text, flags):
+    Path("design.mlir").write_text(text)
+    return run(f"aiekit compile design.mlir {flags}")
+
+
+def locks(pdi):
+    return list(txn.Design(pdi.writes()).locks.values())
+
+
+@pytest.fixture(autouse=True)
+def scratch(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def test_a_sequence_that_loads_gives_a_full_elf_with_those_pdis():
+    assert "kernel main:run" in compile_file(module(LOAD), "--no-expand -o x.elf").output
+    elf = read("x.elf")
+    assert (elf.columns, elf.kernels[0].buffers, loads(elf.stream("main:run"))) == (2, 3, [2])
+    assert {number: locks(pdi) for number, pdi in elf.pdis.items()} == {2: [2]}
+    compile_file(module(LOAD), "-o X.ELF")
+    elf = read("X.ELF")
+    assert dict(elf.pdis) == dict.fromkeys(loads(elf.stream()), Pdi.empty())
+    assert len(elf.pdis) == 2
+    assert "from design.mlir:" in run("aiekit txn explain X.ELF --op 0").output
+
+
+def test_one_that_loads_nothing_gives_an_unfolded_instruction_elf_and_its_xclbin():
+    done = compile_file(module(arg=6), "-o x.elf --xclbin x.xclbin")
+    assert "an instruction ELF" in done.output
+    elf, xclbin = read("x.elf"), read("x.xclbin")
+    assert (elf.full, [(it.symbol, it.addend) for it in elf.relocations]) == (False, [("9", 8)])
+    assert (xclbin.columns, locks(xclbin.pdi())) == (2, [1])
+    assert xclbin.kernels[0].arguments[-1].name == "bo6"
+
+
+def test_with_the_flow_elf_it_loads_its_own_device():
+    compile_file(module(), "--flow elf --no-expand -o x.elf")
+    elf = read("x.elf")
+    assert [locks(elf.pdis[number]) for number in loads(elf.stream())] == [[1]]
+    compile_file(module(), "--flow elf -o x.elf")
+    assert list(txn.Design(read("x.elf").stream()).locks.values()) == [1]
+
+
+@pytest.mark.parametrize(
+    ("text", "flags", "message"),
+    [
+        (module(LOAD, "npu1"), "", "npu1"),
+        (module("aiex.npu.load_pdi {id = 5 : i32}"), "", "names no device"),
+        (module(LOAD), "--flow xclbin --no-lint", "cannot be put into an instruction ELF"),
+        (module("aiex.npu.preempt {level = 1 : ui8}"), "", "preempt"),
+        (module(arg=16), "", "cannot be put into an xclbin"),
+    ],
+    ids=range(5),
+)
+def test_what_cannot_be_packaged_writes_nothing(text, flags, message):
+    done = compile_file(text, f"-o x.elf --xclbin x.xclbin {flags}")
+    assert (done.exit_code, message in done.output) == (1, True), done.output
+    assert [path.name for path in Path().iterdir()] == ["design.mlir"]
+
+
+def test_a_bare_stream_under_the_name_of_an_elf_gets_a_warning(cli):
+    Path("x.txn").write_text(copy().to_text())
+    Path("x.mlir").write_text("module { aie.device(npu2) { aie.runtime_sequence() {} } }")
+    for command in (("txn", "asm", "x.txn"), ("translate", "--aie-npu-to-binary", "x.mlir")):
+        assert cli(*command, "-o", "x.elf").stderr.startswith("warning: x.elf gets bare words")
+    with pytest.warns(UserWarning, match="aiekit pack"):
+        copy().save("y.elf")
+
+
+def test_the_golden_designs_are_packaged_with_upstreams_streams_and_configurations(corpus):
+    folder = corpus / "data" / "designs"
+    pdis = elfs = 0
+    for entry in map(json.loads, (folder / "manifest.jsonl").read_text().splitlines()):
+        place = folder / entry["name"]
+        loading = entry["loads"] > 0
+        if not (place / "insts.bin").exists() and not loading:
+            continue
+        if "aie.core" in (text := (place / "input.mlir").read_text()) and not entry["elfs"]:
+            continue  # its cores are not compiled, so no PDI can hold them
+        if loading and entry["device"].startswith("npu1"):
+            continue
+        result = driver.compile(
+            text,
+            filename=place / "input.mlir",
+            write_order="dmas-first",
+            expand=False,
+            lint=False,
+            elf=True,
+            xclbin=not loading,
+            on_warning=lambda _: None,
+        )
+        if loading:
+            found = {f"config.{name}.bin": result.elf.pdis[id] for id, name in result.pdis}
+        else:
+            found = {"config.bin": result.xclbin.pdi()}
+            assert result.elf == Elf.from_stream(txn.load(place / "insts.bin")), place
+            elfs += 1
+        for name, pdi in found.items():
+            writes = txn.load(place / (name if (place / name).exists() else "config.bin"))
+            assert pdi.expand(writes.header).diff(writes) == [], place / name
+            pdis += 1
+    assert (pdis, elfs) == (0, 0)
