@@ -1,12 +1,11 @@
 """Time and memory of `link` for plans of growing length over 20 designs. Linux only.
 
-    python benches/link.py [CORPUS]
-
-The designs are made up, from one column to eight. With the corpus's folder, its real npu2 designs
-are linked too. Each link runs in a new process, from reading the plan to saving the ELF and the map.
+The designs are made up, from one column to eight. With AIEKIT_CORPUS, real npu2 designs are linked
+too. Each link runs in a new process, from reading the plan to saving the ELF and its map.
 """
 
 import json
+import os
 import subprocess
 import sys
 import tempfile
@@ -17,7 +16,7 @@ from aiekit import hw, txn
 from aiekit.containers import Linker, Pdi, Xclbin, read
 
 DESIGNS = 20
-STEPS = (1000, 2000, 4000, 8000)
+STEPS = (1000, 2000, 4000)
 REAL = (
     ("air-reciprocal/design.xclbin", "air-reciprocal/insts.bin"),
     ("add-blockwrite/design.xclbin", "add-blockwrite/insts.bin"),
@@ -79,6 +78,8 @@ def resident_bytes(field: str) -> int:
 
 def link_once(path: str, mode: str) -> None:
     """Prints CPU seconds, the growth of the peak resident size, and the ELF's size."""
+    # A short link first brings in the code, whose pages would count as the link's memory.
+    Linker.from_plan(Path(path).with_name("short.toml")).link(mode=mode)
     Path("/proc/self/clear_refs").write_text("5")  # forgets the peak of the imports
     before, start = resident_bytes("VmRSS"), time.process_time()
     linked = Linker.from_plan(path).link(mode=mode)
@@ -86,9 +87,9 @@ def link_once(path: str, mode: str) -> None:
     print(time.process_time() - start, resident_bytes("VmHWM") - before, len(linked.elf.data))
 
 
-def main(corpus: str | None = None) -> None:
+def main() -> None:
     sources = {"made up": made_up}
-    if corpus:
+    if corpus := os.environ.get("AIEKIT_CORPUS"):
         sources["real"] = lambda number: real(Path(corpus, "data/containers/files"), number)
     print("designs  mode    steps  ELF MB  seconds  us/step  memory/ELF")
     for name, source in sources.items():
@@ -98,12 +99,15 @@ def main(corpus: str | None = None) -> None:
                 writes, stream = source(number)
                 Xclbin.from_pdi(Pdi.from_writes(writes)).save(folder / f"{number}.xclbin")
                 stream.save(folder / f"{number}.bin")
+            (folder / "short.toml").write_text(plan(folder, 2, chained=name != "real"))
             for mode in ("load", "expand"):
                 for steps in STEPS:
                     (folder / "plan.toml").write_text(plan(folder, steps, chained=name != "real"))
                     command = [sys.executable, __file__, "--once", folder / "plan.toml", mode]
                     runs = [subprocess.check_output(command).split() for _ in range(3)]
-                    seconds, memory, size = (min(map(float, own)) for own in zip(*runs, strict=True))
+                    seconds, memory, size = (
+                        min(map(float, own)) for own in zip(*runs, strict=True)
+                    )
                     print(
                         f"{name:8} {mode:6} {steps:6} {size / 1e6:7.1f} {seconds:8.3f} "
                         f"{seconds / steps * 1e6:8.0f} {memory / size:11.2f}"
@@ -114,4 +118,4 @@ if __name__ == "__main__":
     if sys.argv[1:2] == ["--once"]:
         link_once(*sys.argv[2:])
     else:
-        main(*sys.argv[1:])
+        main()

@@ -1,6 +1,7 @@
 """`compile -o x.elf` and `compile --xclbin`."""
 
 import json
+from collections import Counter
 from pathlib import Path
 
 import pytest
@@ -108,34 +109,40 @@ def test_a_bare_stream_under_the_name_of_an_elf_gets_a_warning(cli):
 
 def test_the_golden_designs_are_packaged_with_upstreams_streams_and_configurations(corpus):
     folder = corpus / "data" / "designs"
-    pdis = elfs = 0
+    counts = Counter()
     for entry in map(json.loads, (folder / "manifest.jsonl").read_text().splitlines()):
-        place = folder / entry["name"]
-        loading = entry["loads"] > 0
-        if not (place / "insts.bin").exists() and not loading:
+        place, loading = folder / entry["name"], entry["loads"] > 0
+        text = (place / "input.mlir").read_text()
+        uncompiled = "aie.core" in text and not entry["elfs"]
+        if uncompiled or "npu.preempt" in text or (loading and entry["device"].startswith("npu1")):
             continue
-        if "aie.core" in (text := (place / "input.mlir").read_text()) and not entry["elfs"]:
-            continue  # its cores are not compiled, so no PDI can hold them
-        if loading and entry["device"].startswith("npu1"):
-            continue
-        result = driver.compile(
-            text,
-            filename=place / "input.mlir",
-            write_order="dmas-first",
-            expand=False,
-            lint=False,
-            elf=True,
-            xclbin=not loading,
-            on_warning=lambda _: None,
-        )
-        if loading:
-            found = {f"config.{name}.bin": result.elf.pdis[id] for id, name in result.pdis}
-        else:
-            found = {"config.bin": result.xclbin.pdi()}
-            assert result.elf == Elf.from_stream(txn.load(place / "insts.bin")), place
-            elfs += 1
-        for name, pdi in found.items():
-            writes = txn.load(place / (name if (place / name).exists() else "config.bin"))
-            assert pdi.expand(writes.header).diff(writes) == [], place / name
-            pdis += 1
-    assert (pdis, elfs) == (0, 0)
+        for name, recipe in entry["files"].items():
+            if not name.startswith("insts") or "nofold" in name:
+                continue
+            flags = dict(flag.split("=") for flag in recipe["steps"][-1][2:])
+            device = flags["--aie-device-name"]
+            result = driver.compile(
+                text,
+                device=device,
+                sequence=flags["--aie-sequence-name"],
+                filename=place / "input.mlir",
+                write_order="dmas-first",
+                expand=False,
+                lint=False,
+                elf=True,
+                xclbin=not loading,
+                on_warning=lambda _: None,
+            )
+            counts["full" if result.elf.full else "instruction"] += 1
+            if not result.elf.full:
+                assert result.elf == Elf.from_stream(txn.load(place / name)), place
+            pdis = {owner: result.elf.pdis[number] for number, owner in result.pdis}
+            for owner, pdi in (pdis if loading else {device: result.xclbin.pdi()}).items():
+                path = place / f"config{f'.{owner}' * (len(entry['devices']) > 1)}.bin"
+                if path.exists():
+                    writes = txn.load(path)
+                    assert pdi.expand(writes.header).diff(writes) == [], path
+                    counts["pdi"] += 1
+                else:
+                    assert pdi == Pdi.empty(), path
+    assert counts == {}

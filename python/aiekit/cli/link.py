@@ -66,4 +66,5 @@ def command(plan: str, output: str, mode: Mode | None, quiet: bool) -> None:
     else:
         result.save(output)
     if not quiet:
-        click.echo(str(result.map), err=map_path is None)
+        shown = sys.stderr if map_path is None else sys.stdout
+        shown.writelines(f"{line}\n" for line in result.map.lines())

@@ -7,9 +7,9 @@ from aiekit.containers.formats.configuration import Pdi
 from aiekit.containers.link.errors import at
 from aiekit.containers.link.kernels import Step
 from aiekit.containers.link.layout import Layout
-from aiekit.containers.link.maps import Span
+from aiekit.containers.link.maps import Spans
 from aiekit.containers.link.schedule import Part
-from aiekit.containers.link.streams import HEADER_BYTES, Run
+from aiekit.containers.link.streams import HEADER_BYTES
 from aiekit.txn import DeviceInfo, Stream, ops
 
 _UNUSED = (0, 0)
@@ -22,17 +22,17 @@ class Assembler:
 
     def assemble(
         self, parts: Sequence[Part], steps: Sequence[Step], layout: Layout
-    ) -> tuple[Stream, list[Span]]:
+    ) -> tuple[Stream, Spans]:
         """A kernel's stream, and where each of its ops came from."""
         builder = _native.Builder(self._header)
-        spans = []
+        spans = Spans()
         for number, load, run in parts:
             if load:
-                spans.append(Span(builder.op_count(), number, "load", 0))
+                spans.add(builder.op_count(), number, "load")
                 for pdi_id in load.ids:
                     builder.push(ops.LoadPdi.name, (pdi_id, 0, 0), (), False)
             if load and load.writes:
-                spans.append(Span(builder.op_count(), number, "configuration", 0))
+                spans.add(builder.op_count(), number, "configuration")
                 with at(number or None, "design"):
                     writes = self._expansion(load.writes)
                     _native.splice(builder, writes, (0, HEADER_BYTES, len(writes.ops)), [])
@@ -42,18 +42,13 @@ class Assembler:
                 first = builder.op_count()
                 with at(number, "stream"):
                     noops = _native.splice(builder, step.stream.stream, run, slices)
-                spans += _spans(number, first, run, noops)
+                spans.add(first, number, "stream", run[0])
+                for earlier, noop in enumerate(noops):
+                    spans.add(noop, number, "padding")
+                    spans.add(noop + 1, number, "stream", run[0] + noop - first - earlier)
         return Stream(builder.finish()), spans
 
     def _expansion(self, pdi: Pdi) -> Stream:
         if pdi not in self._expansions:
             self._expansions[pdi] = pdi.expand(self._header)
         return self._expansions[pdi]
-
-
-def _spans(step: int, first: int, run: Run, noops: Sequence[int]) -> list[Span]:
-    spans = [Span(first, step, "stream", run[0])]
-    for earlier, noop in enumerate(noops):
-        following = run[0] + noop - first - earlier
-        spans += [Span(noop, step, "padding", 0), Span(noop + 1, step, "stream", following)]
-    return spans

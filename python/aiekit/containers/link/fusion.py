@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
 
+from aiekit.containers.formats.configuration import Pdi
 from aiekit.containers.formats.elf import Elf
 from aiekit.containers.formats.program import Program
 from aiekit.containers.link.assembly import Assembler
@@ -13,7 +14,7 @@ from aiekit.containers.link.checks import StepChecker
 from aiekit.containers.link.dataflow import check_temporaries
 from aiekit.containers.link.errors import at, mistake, placed, within
 from aiekit.containers.link.kernels import Kernel, full_name, place_of
-from aiekit.containers.link.layout import lay_out
+from aiekit.containers.link.layout import Layout, lay_out
 from aiekit.containers.link.maps import SUFFIX, KernelMap, LinkMap
 from aiekit.containers.link.partitions import family_of, narrowest
 from aiekit.containers.link.schedule import Mode, Part, schedule
@@ -43,7 +44,7 @@ class Linked:
         with ExitStack() as drafts:
             if map_path := beside(path_text("the output", path), SUFFIX):
                 draft = drafts.enter_context(replacing(map_path))
-                draft.write(self.map.to_json().encode())
+                draft.writelines(piece.encode() for piece in self.map.json_pieces())
                 draft.flush()  # so that a full disk shows before the ELF is replaced
             self.elf.save(path)
 
@@ -62,31 +63,40 @@ class Linked:
 
 def fuse(kernels: Sequence[Kernel], mode: Mode) -> Linked:
     header = _header(kernels)
-    checker, layouts, warnings = StepChecker(), [], []
-    for kernel in kernels:
-        with within(place := place_of(kernel, kernels)):
-            layouts.append(lay_out(kernel))
-            found = [*checker.check(kernel, layouts[-1]), *check_temporaries(kernel)]
-        warnings += placed(place, [*kernel.warnings, *found])
-
-    all_parts, pdis = schedule(kernels, mode)
-    assembler, streams, maps = Assembler(header), {}, []
-    for kernel, parts, layout in zip(kernels, all_parts, layouts, strict=True):
-        with within(place_of(kernel, kernels)):
-            stream, spans = assembler.assemble(parts, kernel.steps, layout)
-        streams[kernel.name] = stream
-        own = KernelMap.of(kernel, layout, _loads(parts, len(kernel.steps)))
-        maps.append(replace(own, spans=spans, ops=len(stream.ops)))
+    layouts, warnings = _checked(kernels)
+    streams, pdis, maps = _assembled(kernels, layouts, header, mode)
+    for name, stream in streams.items():
         if stream.words.nbytes > _HEAP_BYTES:
-            warnings.append(f"the stream of {kernel.name} is over the device heap's 64 MiB")
-    del assembler  # its expansions, before the ELF doubles the memory in use
-
+            warnings.append(f"the stream of {name} is over the device heap's 64 MiB")
     programs = {it.name: Program(streams[it.name], buffers=it.argument_count) for it in kernels}
     with at(None, "kernel"):
         elf = Elf.from_kernels(programs, pdis, flow="elf")
     hashes = _hashes(elf)
     link_map = LinkMap([replace(each, sha256=hashes[each.name]) for each in maps])
     return Linked(elf, streams, link_map, warnings)
+
+
+def _checked(kernels: Sequence[Kernel]) -> tuple[list[Layout], list[str]]:
+    checker, layouts, warnings = StepChecker(), [], []
+    for kernel in kernels:
+        with within(place := place_of(kernel, kernels)):
+            layouts.append(lay_out(kernel))
+            found = [*checker.check(kernel, layouts[-1]), *check_temporaries(kernel)]
+        warnings += placed(place, [*kernel.warnings, *found])
+    return layouts, warnings
+
+
+def _assembled(
+    kernels: Sequence[Kernel], layouts: Sequence[Layout], header: DeviceInfo, mode: Mode
+) -> tuple[dict[str, Stream], dict[int, Pdi], list[KernelMap]]:
+    all_parts, pdis = schedule(kernels, mode)
+    assembler, streams, maps = Assembler(header), {}, []
+    for kernel, parts, layout in zip(kernels, all_parts, layouts, strict=True):
+        with within(place_of(kernel, kernels)):
+            streams[kernel.name], spans = assembler.assemble(parts, kernel.steps, layout)
+        own = KernelMap.of(kernel, layout, _loads(parts, len(kernel.steps)))
+        maps.append(replace(own, spans=spans, ops=len(streams[kernel.name].ops)))
+    return streams, pdis, maps
 
 
 def _header(kernels: Sequence[Kernel]) -> DeviceInfo:

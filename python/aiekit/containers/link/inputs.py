@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import sys
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -133,7 +134,7 @@ def name_of(given: object) -> str | None:
     if not isinstance(given, str | os.PathLike):
         return None
     name = os.fsdecode(given)
-    return name if name.isprintable() else printable(name).replace("\n", "\\n")
+    return sys.intern(name if name.isprintable() else printable(name).replace("\n", "\\n"))
 
 
 def _by_id(pdis: Mapping[int, Pdi], columns: int) -> InputDesign:

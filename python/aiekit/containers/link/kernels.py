@@ -2,6 +2,7 @@
 
 import difflib
 import re
+import sys
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple, TypeAlias
@@ -166,7 +167,7 @@ def _known(kernel: Kernel, name: object) -> str:
     if not isinstance(name, str) or not (name in kernel.buffers or name in kernel.temporaries):
         advice = suggestion(name, [*kernel.buffers, *kernel.temporaries])
         raise Error(f"{excerpt(name)} is not among the buffers or the temporaries{advice}")
-    return name
+    return sys.intern(str(name))
 
 
 def _slice(kernel: Kernel, given: object) -> Slice | None:

@@ -54,8 +54,9 @@ class Linker:
         with within(name):
             linker = cls(**top)
             linker._inputs = Inputs(linker._device, folder)
-            for step in steps:
-                linker.add_step(**step)
+            steps.reverse()
+            while steps:  # each table's memory goes to the steps that follow
+                linker.add_step(**steps.pop())
         linker._inputs.folder, linker._source = None, name
         return linker
 

@@ -5,14 +5,14 @@ It is printed for people, and stored beside the ELF so that `explain` can name a
 
 import hashlib
 import json
-from bisect import bisect_right
-from collections.abc import Iterator, Sequence
+from array import array
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
 from aiekit import file_kinds
-from aiekit.containers.link.kernels import UNUSED, Kernel
+from aiekit.containers.link.kernels import UNUSED, Kernel, Slice
 from aiekit.containers.link.layout import Buffer, Layout
 from aiekit.errors import Error
 from aiekit.quoting import printable
@@ -43,13 +43,37 @@ class Span(NamedTuple):
     """The index that its first op has in the step's stream."""
 
 
+class Spans:
+    """In the order of their ops. They are packed, since a step's stream may be as small."""
+
+    def __init__(self, spans: Iterable[Sequence[Any]] = ()) -> None:
+        self._words = array("I")
+        for span in spans:
+            self.add(*span)
+
+    def add(self, first_op: int, step: int, role: str, source_op: int = 0) -> None:
+        self._words.extend((first_op, step, list(_ROLES).index(role), source_op))
+
+    def __iter__(self) -> Iterator[Span]:
+        roles, words = list(_ROLES), iter(self._words)
+        for first_op, step, role, source_op in zip(words, words, words, words, strict=True):
+            yield Span(first_op, step, roles[role], source_op)
+
+    def holding(self, op: int) -> Span:
+        return [span for span in self if span.first_op <= op][-1]
+
+
 class StepRow(NamedTuple):
     design: str | None
     """None for an input that was no file."""
     stream: str | None
-    args: tuple[str, ...]
+    args: Sequence[Slice | None]
     loads: str
     """Such as `PDI 2` or `empty 1, writes`; in a merged xclbin, the kernel to call."""
+
+    @property
+    def arg_texts(self) -> list[str]:
+        return [str(each or UNUSED) for each in self.args]
 
 
 @dataclass(frozen=True)
@@ -58,7 +82,8 @@ class KernelMap:
     buffers: Sequence[Buffer]
     temporaries: Sequence[Buffer]
     steps: Sequence[StepRow]
-    spans: Sequence[Span] = ()
+    spans: Spans | None = None
+    """None in a merged xclbin."""
     ops: int = 0
     sha256: str = ""
     """Of its stream as the ELF holds it."""
@@ -66,10 +91,10 @@ class KernelMap:
     @classmethod
     def of(cls, kernel: Kernel, layout: Layout, loads: Sequence[str]) -> Self:
         """`loads` has an entry for each step."""
-        rows = []
-        for step, own in zip(kernel.steps, loads, strict=True):
-            args = tuple(str(each or UNUSED) for each in step.args)
-            rows.append(StepRow(step.design_name, step.stream_name, args, own))
+        rows = [
+            StepRow(step.design_name, step.stream_name, step.args, own)
+            for step, own in zip(kernel.steps, loads, strict=True)
+        ]
         return cls(kernel.name, [*layout.buffers.values()], [*layout.temporaries.values()], rows)
 
     @property
@@ -79,33 +104,57 @@ class KernelMap:
 
     def describe(self, op: int) -> list[str]:
         """Lines that name the step of an op."""
-        if not 0 <= op < self.ops:
+        if self.spans is None or not 0 <= op < self.ops:
             return []
-        span = self.spans[bisect_right(self.spans, op, key=lambda span: span.first_op) - 1]
+        span = self.spans.holding(op)
         step = f"step {span.step} of {self.name}" if span.step else self.name
         role = _ROLES[span.role].format(op=span.source_op + op - span.first_op, step=step)
         lines = [f"Op {op} {role}."]
         if span.step:
-            design, stream, args, _ = self.steps[span.step - 1]
-            files = {"design": design, "stream": stream, "args": ", ".join(args)}
+            row = self.steps[span.step - 1]
+            files = {"design": row.design, "stream": row.stream, "args": ", ".join(row.arg_texts)}
             lines += (f"  {key}: {value}" for key, value in files.items() if value)
         return list(map(printable, lines))
 
     def lines(self) -> Iterator[str]:
-        firsts = {span.step: span.first_op for span in reversed(self.spans)}
-        rows = [
-            ["step", "first op", "loads" if self.spans else "kernel", "design", "stream", "args"]
-        ]
-        for number, (design, stream, args, loads) in enumerate(self.steps, 1):
-            first = str(firsts.get(number, ""))
-            rows.append([str(number), first, loads, design or "", stream or "", ", ".join(args)])
-        yield from _table(rows)
-        rows = [["argument", "buffer", "offset", "bytes", "steps"]]
-        rows += (_buffer_row(each, str(each.argument), "") for each in self.buffers)
+        figures = [counted(len(self.steps), "step") if self.steps else "only loads"]
+        figures += [counted(self.ops, "op")] * bool(self.spans)
+        yield f"{self.name}: {', '.join(figures)}"
+        yield from _table(self._step_rows)
+        yield from _table(self._buffer_rows)
+
+    def _step_rows(self) -> Iterator[list[str]]:
+        yield ["step", "first op", "loads" if self.spans else "kernel", "design", "stream", "args"]
+        firsts = array("q", [-1]) * (len(self.steps) + 1)
+        for span in self.spans or ():
+            if firsts[span.step] < 0:
+                firsts[span.step] = span.first_op
+        for number, row in enumerate(self.steps, 1):
+            first = "" if firsts[number] < 0 else str(firsts[number])
+            files = row.design or "", row.stream or ""
+            yield [str(number), first, row.loads, *files, ", ".join(row.arg_texts)]
+
+    def _buffer_rows(self) -> Iterator[list[str]]:
+        yield ["argument", "buffer", "offset", "bytes", "steps"]
+        yield from (_buffer_row(each, str(each.argument), "") for each in self.buffers)
         if self.temporaries:
-            rows.append([str(len(self.buffers)), "temporaries", "", str(self.temporary_bytes), ""])
-            rows += (_buffer_row(it, "", hex(it.offset_bytes)) for it in self.temporaries)
-        yield from _table(rows)
+            yield [str(len(self.buffers)), "temporaries", "", str(self.temporary_bytes), ""]
+            yield from (_buffer_row(it, "", hex(it.offset_bytes)) for it in self.temporaries)
+
+    def json_pieces(self) -> Iterator[str]:
+        head = {"name": self.name, "ops": self.ops, "sha256": self.sha256}
+        yield json.dumps(head | {"temporary_bytes": self.temporary_bytes}).removesuffix("}")
+        lists: dict[str, Iterable[object]] = {
+            "buffers": map(Buffer._asdict, self.buffers),
+            "temporaries": map(Buffer._asdict, self.temporaries),
+            "steps": (row._asdict() | {"args": row.arg_texts} for row in self.steps),
+            "spans": self.spans or (),
+        }
+        for key, rows in lists.items():
+            yield f',\n"{key}": ['
+            yield from (f"{',' * bool(at)}\n  {json.dumps(row)}" for at, row in enumerate(rows))
+            yield "]"
+        yield "}"
 
 
 @dataclass(frozen=True)
@@ -113,24 +162,19 @@ class LinkMap:
     kernels: Sequence[KernelMap]
 
     def __str__(self) -> str:
-        lines = []
-        for kernel in self.kernels:
-            figures = [counted(len(kernel.steps), "step") if kernel.steps else "only loads"]
-            figures += [counted(kernel.ops, "op")] * bool(kernel.spans)
-            lines += [f"{kernel.name}: {', '.join(figures)}", *kernel.lines()]
-        return "\n".join(lines)
+        return "\n".join(self.lines())
 
-    def to_json(self) -> str:
-        kernels = [
-            vars(kernel)
-            | {
-                key: [row._asdict() for row in getattr(kernel, key)]
-                for key in ("buffers", "temporaries", "steps")
-            }
-            | {"temporary_bytes": kernel.temporary_bytes}
-            for kernel in self.kernels
-        ]
-        return json.dumps({"link_map": FORMAT, "kernels": kernels}) + "\n"
+    def lines(self) -> Iterator[str]:
+        for kernel in self.kernels:
+            yield from kernel.lines()
+
+    def json_pieces(self) -> Iterator[str]:
+        """The stored form, a row at a time."""
+        yield f'{{"link_map": {FORMAT}, "kernels": [\n'
+        for index, kernel in enumerate(self.kernels):
+            yield ",\n" * bool(index)
+            yield from kernel.json_pieces()
+        yield "]}\n"
 
 
 def step_of(elf_path: str, stream: Stream, op: int) -> list[str]:
@@ -152,7 +196,7 @@ def _described(path: str, sha256: str, op: int) -> list[str]:
         for kernel in stored["kernels"]:
             if kernel["sha256"] == sha256:
                 return _restored(kernel).describe(op)
-    except (ValueError, LookupError, TypeError, RecursionError) as error:
+    except (ValueError, LookupError, TypeError, OverflowError, RecursionError) as error:
         why = file_kinds.advice(data, unless=("a link map",)) or repr(error)
         raise Error(f"{name} is no link map ({why})") from None
     raise Error(f"the map {name} is that of another ELF")
@@ -160,8 +204,7 @@ def _described(path: str, sha256: str, op: int) -> list[str]:
 
 def _restored(kernel: dict[str, Any]) -> KernelMap:
     steps = [StepRow(**step) for step in kernel["steps"]]
-    spans = [Span(*span) for span in kernel["spans"]]
-    return KernelMap(kernel["name"], (), (), steps, spans, kernel["ops"])
+    return KernelMap(kernel["name"], (), (), steps, Spans(kernel["spans"]), kernel["ops"])
 
 
 def _buffer_row(buffer: Buffer, argument: str, offset: str) -> list[str]:
@@ -170,9 +213,12 @@ def _buffer_row(buffer: Buffer, argument: str, offset: str) -> list[str]:
     return [argument, f"{'' if argument else '  '}{buffer.name}", offset, size, steps]
 
 
-def _table(rows: list[list[str]]) -> Iterator[str]:
-    """Without the columns that have only a heading."""
-    columns = [column for column in zip(*rows, strict=True) if any(column[1:])]
-    widths = [max(map(len, column)) for column in columns]
-    for row in zip(*columns, strict=True):
-        yield "  " + "  ".join(map(str.ljust, row, widths)).rstrip()
+def _table(rows: Callable[[], Iterator[list[str]]]) -> Iterator[str]:
+    """The first row is the headings. A column with nothing under its heading is left out."""
+    headings = next(body := rows())
+    widths = [0] * len(headings)
+    for row in body:
+        widths = list(map(max, widths, map(len, row)))
+    shown = {at: max(width, len(headings[at])) for at, width in enumerate(widths) if width}
+    for row in rows() if shown else ():
+        yield "  " + "  ".join(row[at].ljust(width) for at, width in shown.items()).rstrip()
