@@ -12,8 +12,10 @@ from aiekit.containers.link import schedule
 from aiekit.dispatch.preloads import Preloads, plan_preloads
 from aiekit.reference import relocate
 from aiekit.txn import ops
+from containers import test_xclbins
 from link.samples import KERNEL, SHIM_BD, copy, design, loads, stream_of
 
+ask_xrt = test_xclbins.ask_xrt
 A, B, C = map(design, range(3))
 
 
@@ -203,13 +205,14 @@ def test_a_step_that_may_not_have_finished_gets_one_warning():
     assert "S2MM0" in warning
 
 
-def test_npu1_gets_a_merged_xclbin():
+def test_npu1_gets_a_merged_xclbin(ask_xrt):
     linker = chain(A, B, A, stream=copy(device="npu1"))
     with pytest.raises(LinkError, match=r"npu1, which cannot run full ELFs.*merged xclbin"):
         linker.link()
     merged = linker.merge()
     assert {it.name: it.pdi for it in merged.xclbin.kernels} == {"design_1": A, "design_2": B}
     assert [row.loads for row in merged.map.kernels[0].steps] == [f"design_{n}" for n in (1, 2, 1)]
+    assert ask_xrt(merged.xclbin) == (merged.xclbin.uuid, 2, 2)
     with pytest.raises(LinkError, match="33 PDIs"):
         chain(*map(design, range(33))).merge()
 

@@ -145,4 +145,4 @@ def test_the_golden_designs_are_packaged_with_upstreams_streams_and_configuratio
                     counts["pdi"] += 1
                 else:
                     assert pdi == Pdi.empty(), path
-    assert counts == {}
+    assert counts == {"full": 11, "instruction": 44, "pdi": 52}

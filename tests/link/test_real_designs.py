@@ -156,6 +156,14 @@ def test_a_vendor_stream_links_with_a_warning(files):
     assert "step 1: stream: may not have finished" in linked.warnings[0]
 
 
+def test_a_stream_beside_the_wrong_design_gets_a_warning(files):
+    linker = Linker(["x"])
+    linker.add_step(
+        files / "add-blockwrite/design.xclbin", files / "triton-mul/sequence.bin", [*"xxx"]
+    )
+    assert any(text.startswith("step 1: stream: op") for text in linker.link().warnings)
+
+
 def test_npu1_designs_of_every_age_are_merged(files):
     linker = Linker(["x"])
     counts = {"single-add": 3, "fused-add-add": 4, "gemm-512": 3, "matrix-vector": 3, "exp": 2}

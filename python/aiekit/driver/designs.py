@@ -3,7 +3,7 @@
 from aiekit import txn
 from aiekit.config.configuration import wiring
 from aiekit.config.device.design import target_of
-from aiekit.config.device.writes import BlockWrite, MaskWrite
+from aiekit.config.device.writes import to_stream
 from aiekit.config.emit.inlining import host_of
 from aiekit.ir.dialects.aie import aie
 from aiekit.ir.dialects.aie.reconfig import LoadPdi
@@ -32,12 +32,4 @@ def setting_for(sequence: aie.RuntimeSequence) -> Setting | None:
 def _design(device: aie.Device) -> txn.Design | None:
     if (writes := wiring(device)) is None:
         return None
-    builder = txn.Builder(target_of(device).name)
-    for write in writes:
-        if isinstance(write, BlockWrite):
-            builder.blockwrite(write.address, write.data)
-        elif isinstance(write, MaskWrite):
-            builder.maskwrite32(write.address, write.value, write.mask)
-        else:
-            builder.write32(write.address, write.value)
-    return txn.Design(builder.finish())
+    return txn.Design(to_stream(writes, target_of(device)))

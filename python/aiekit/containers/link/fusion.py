@@ -54,7 +54,7 @@ class Linked:
         if len(found) != 1:
             names = ", ".join(self.streams)
             raise Error(f"kernel is {excerpt(kernel)}, but must be one of {names}")
-        text = self.streams[found[0].name].explain(op, flow="elf")
+        text = self.streams[found[0].name].explain(op, flow="elf", design=self.elf)
         return "\n".join([*found[0].describe(-1 if op is None else op), text])
 
     def __repr__(self) -> str:
