@@ -38,6 +38,7 @@ USES = {
     "txn explain": ("{} --op 0", "insts.bin"),
     "inspect": ("{}", "final.xclbin"),
     "pack": ("{} --to elf -o -", "insts.bin"),
+    "link": ("{} -o out.elf", "plan.toml"),
     "opt": ("{}", "design.mlir"),
     "translate": ("{} --aie-npu-to-binary", "lowered.mlir"),
     "compile": ("{} -o out.bin", "design.mlir"),
@@ -50,7 +51,7 @@ posix_only = pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals"
 @pytest.fixture(autouse=True)
 def inputs(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    for name in ("design.mlir", "npu_lowered.mlir"):
+    for name in ("design.mlir", "npu_lowered.mlir", "physical_with_elfs.mlir"):
         Path(name).write_text(DESIGN, encoding="utf-8")
     Path("aie.mlir.prj").mkdir(exist_ok=True)
     Path("aie.mlir.prj/input_with_addresses.mlir").write_text(DESIGN, encoding="utf-8")
@@ -69,6 +70,9 @@ def inputs(tmp_path, monkeypatch):
         containers.Cdo.from_writes(stream).save(f"{name}.cdo")
     containers.Xclbin.from_pdi(containers.Pdi.from_writes(stream)).save("final.xclbin")
     containers.Elf.from_kernels({"main:sequence": stream}, {}).save("design.elf")
+    step = '{ design = "final.xclbin", stream = "empty.bin", args = [] }'
+    txn.Builder("npu2").finish().save("empty.bin")
+    Path("plan.toml").write_text(f"buffers = []\nstep = [{step}]\n")
     Path("insts.txn").write_text(run("aiekit txn dump insts.bin --raw").stdout)
 
 

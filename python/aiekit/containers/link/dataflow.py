@@ -8,6 +8,7 @@ from collections.abc import Iterator
 
 from aiekit.containers.link.errors import mistake
 from aiekit.containers.link.kernels import Kernel, Step
+from aiekit.containers.link.layout import Layout
 from aiekit.containers.link.ranges import Range, Ranges, ranges_of
 from aiekit.containers.link.streams import Footprint, writes
 from aiekit.txn.reports.wording import listed
@@ -15,35 +16,39 @@ from aiekit.txn.reports.wording import listed
 _ALL = 1 << 62
 
 
-def check_temporaries(kernel: Kernel) -> Iterator[str]:
+def check_temporaries(kernel: Kernel, layout: Layout) -> Iterator[str]:
     """Raises at the first read before a write, and yields the warnings."""
-    used = {each.name for step in kernel.steps for _, each in step.bound()}
-    if unused := [name for name in kernel.temporaries if name not in used]:
+    if unused := [name for name in kernel.temporaries if name not in layout.temporaries]:
         yield f"temporaries: no step uses {listed(unused)}"
-    written = {name: Ranges() for name in kernel.temporaries}
+    written: dict[str, Ranges] = {}
     # What is written stays so, so a footprint at one place needs no second look.
-    seen: set[tuple[int, str, int]] = set()
+    seen: dict[str, set[tuple[Footprint, int]]] = {}
     unchecked: set[str] = set()
     for number, step in enumerate(kernel.steps, 1):
-        fresh: list[tuple[int, Footprint, str, int]] = []
-        for index, (name, offset) in step.bound():
-            if name in written:
-                footprint = step.stream.footprints[index]
-                if (id(footprint), name, offset) not in seen:
-                    seen.add((id(footprint), name, offset))
-                    fresh.append((index, footprint, name, offset))
-        for index, footprint, name, offset in fresh:
-            if not footprint.known:
-                written[name].add(offset, _ALL)
-                if name not in unchecked:
-                    unchecked.add(name)
-                    reason = f"what it touches of {name} cannot be listed, so {name} is not checked"
-                    yield str(mistake(number, f"args[{index}]", reason))
-        if any(_gap(written[name], it.reads, offset) for _, it, name, offset in fresh):
+        uses = [
+            (index, *given) for index, given in step.bound() if given.name in kernel.temporaries
+        ]
+        fresh: list[tuple[Footprint, str, int]] = []
+        for index, name, offset in uses:
+            footprint = step.stream.footprints[index]
+            if name not in written:
+                written[name], seen[name] = Ranges(), set()
+            if (footprint, offset) not in seen[name]:
+                seen[name].add((footprint, offset))
+                fresh.append((footprint, name, offset))
+            if not footprint.known and name not in unchecked:
+                unchecked.add(name)
+                written[name].add(0, _ALL)
+                reason = f"what it touches of {name} cannot be listed, so {name} is not checked"
+                yield str(mistake(number, f"args[{index}]", reason))
+        if any(_gap(written[name], each.reads, offset) for each, name, offset in fresh):
             _follow(number, step, written)
-        for _, footprint, name, offset in fresh:
+        for footprint, name, offset in fresh:
             for start, end in footprint.writes:
                 written[name].add(start + offset, end + offset)
+        for name in {name for _, name, _ in uses}:
+            if (life := layout.temporaries[name].steps) and life[1] == number:
+                del written[name], seen[name]
 
 
 def _gap(written: Ranges, reads: Ranges | list[Range], offset: int) -> Range | None:

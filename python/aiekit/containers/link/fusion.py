@@ -81,7 +81,7 @@ def _checked(kernels: Sequence[Kernel]) -> tuple[list[Layout], list[str]]:
     for kernel in kernels:
         with within(place := place_of(kernel, kernels)):
             layouts.append(lay_out(kernel))
-            found = [*checker.check(kernel, layouts[-1]), *check_temporaries(kernel)]
+            found = [*checker.check(kernel, layouts[-1]), *check_temporaries(kernel, layouts[-1])]
         warnings += placed(place, [*kernel.warnings, *found])
     return layouts, warnings
 

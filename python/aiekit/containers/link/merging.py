@@ -44,8 +44,9 @@ def merge(kernels: Sequence[Kernel]) -> Merged:
                     raise mistake(number, "design", "must be one PDI, which this is not")
                 calls.append(names.setdefault(pdi, f"design_{len(names) + 1}"))
                 buffers[pdi] = max(buffers.get(pdi, 0), len(step.args))
-            maps.append(KernelMap.of(kernel, lay_out(kernel), calls))
-            warnings += placed(place, [*kernel.warnings, *check_temporaries(kernel)])
+            layout = lay_out(kernel)
+            maps.append(KernelMap.of(kernel, layout, calls))
+            warnings += placed(place, [*kernel.warnings, *check_temporaries(kernel, layout)])
     with at(None, "step"):
         xclbin = Xclbin.merge(
             Xclbin.from_pdi(pdi, device=device.name, kernel=name, buffers=buffers[pdi])

@@ -28,7 +28,7 @@ class Need(NamedTuple):
     """False for a lower bound, where the stream does not tell all."""
 
 
-@dataclass
+@dataclass(eq=False)
 class Footprint:
     """The bytes of one argument that a stream reads and writes."""
 
