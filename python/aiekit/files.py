@@ -1,11 +1,12 @@
-"""Naming files, and writing them."""
+"""Naming files, and writing them.
+
+Every command imports this, so pathlib and shutil are imported only when a file is written.
+"""
 
 import os
-import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
-from pathlib import Path
 from typing import BinaryIO
 
 from aiekit.errors import Error
@@ -42,8 +43,11 @@ def note_input(path: StrPath) -> None:
         inputs.append(path)
 
 
-def _descriptor(path: Path) -> int | None:
+def _descriptor(name: StrPath) -> int | None:
     """The open file that a name such as /dev/stdout or /dev/fd/3 stands for."""
+    from pathlib import Path
+
+    path = Path(name)
     for _ in range(_MOST_LINKS):
         folder = path.parent.resolve()
         if path.name.isdecimal() and folder == Path("/dev/fd").resolve():
@@ -56,6 +60,8 @@ def _descriptor(path: Path) -> int | None:
 
 def beside(output: str, suffix: str) -> str | None:
     """The name for a file that goes with `output`; None if that is `-`, a device or a pipe."""
+    from pathlib import Path
+
     with suppress(OSError):
         path = Path(output)
         if output == "-" or _descriptor(path) is not None or (path.exists() and not path.is_file()):
@@ -66,6 +72,9 @@ def beside(output: str, suffix: str) -> str | None:
 @contextmanager
 def replacing(path: StrPath) -> Iterator[BinaryIO]:
     """Open `path` for writing so that it changes only once the new content is complete."""
+    import shutil
+    from pathlib import Path
+
     given = Path(path_text("the output", path))
     try:
         if given.is_file() and any(

@@ -4,7 +4,6 @@ import os
 import stat
 import sys
 from collections.abc import Hashable, Sequence
-from pathlib import Path
 
 import click
 
@@ -12,7 +11,7 @@ import click
 def _identity(name: str) -> Hashable:
     """Equal for all names of one file, and None for a device or pipe, where nothing is lost."""
     try:
-        status = os.fstat(sys.stdin.fileno()) if name == "-" else Path(name).stat()
+        status = os.stat(sys.stdin.fileno() if name == "-" else name)  # noqa: PTH116
     except (OSError, ValueError):
         return None if name == "-" else os.path.realpath(name)
     return (status.st_dev, status.st_ino) if stat.S_ISREG(status.st_mode) else None
