@@ -1,13 +1,14 @@
 """The native check of waits against the forward reference, on random designs without cores."""
 
 import random
+from dataclasses import replace
 
 import pytest
 
 from aiekit import hw, txn
 from aiekit.hw.switches import SWITCHES
 from aiekit.reference.flow import first_endless_wait
-from aiekit.txn.build.descriptor import Descriptor
+from aiekit.txn.build.descriptor import Descriptor, encode_fields
 
 SHIM, MEM = hw.Tile(0, 0), hw.Tile(0, 1)
 UNIT = 192
@@ -97,3 +98,22 @@ def test_nearly_every_endless_wait_is_found(results):
     endless = [(native, reference) for _, native, reference in results if reference is not None]
     assert len(endless) > 100
     assert sum(native == reference for native, reference in endless) > 0.85 * len(endless)
+
+
+def test_any_locks_and_lengths_are_judged_in_time_and_without_a_false_stall():
+    """Each BD's lock fields, its length and its successor are scrambled."""
+    for seed in range(300):
+        rng, builder = random.Random(seed), txn.Builder("npu2")
+        for op in random_design(rng).ops:
+            if isinstance(op, txn.ops.BlockWrite) and rng.random() < 0.4:
+                fields = {name: f.of(op.data[f.word]) for name, f in hw.MEM.bd_fields.items()}
+                fields |= {f"{role}_id": 64 + rng.randrange(4) for role in ("acquire", "release")}
+                fields |= {"acquire_value": -rng.randint(1, 3), "release_value": rng.randint(0, 3)}
+                fields |= {"length": rng.choice([0, 1, UNIT]), "valid": int(rng.random() < 0.95)}
+                op = replace(op, data=tuple(encode_fields(hw.MEM, fields)))
+            builder.append(op)
+        configuration, stream = builder.finish(), random_stream(rng)
+        design = txn.Design(configuration)
+        stream.explain(design=design)
+        if any(each.code == "endless-wait" for each in stream.lint(design=design)):
+            assert first_endless_wait(configuration, stream) is not None, seed

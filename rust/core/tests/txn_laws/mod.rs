@@ -1,6 +1,7 @@
 //! What must hold for any input. The fuzz targets and the seeded tests both call these.
 
 use aiekit_core::containers::{elf, streams};
+use aiekit_core::txn::analysis::design::{Design, Setting, diagnose};
 use aiekit_core::txn::analysis::order::late_pushes;
 use aiekit_core::txn::analysis::packets::{Buffer, deliver};
 use aiekit_core::txn::container::Content;
@@ -80,12 +81,18 @@ fn stream(stream: &Stream) {
         flow: Some(Flow::Xclbin),
         arg_bytes: [(0, 4096), (5, 0)].into(),
         arg_count: Some(6),
+        // Its own writes make as odd a design as any.
+        setting: Setting {
+            initial: Some(Design::new(stream, Some(4)).into()),
+            ..Setting::default()
+        },
     };
     let relocated = Options { flow: Some(Flow::Elf), ..options.clone() };
     for finding in lint(stream, &options).into_iter().chain(elf::lint(stream, &relocated)) {
         assert!(!finding.message().is_empty());
         assert!((finding.op as usize) < stream.op_count());
     }
+    diagnose(stream, &options.setting, None);
     summary::summarize(stream, None);
     pending::moment(stream, stream.op_count() as u32 / 2, None);
     for late in late_pushes(stream, 0..u32::MAX) {

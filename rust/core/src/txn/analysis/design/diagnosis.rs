@@ -3,8 +3,11 @@
 use super::Design;
 use super::cause::{Cause, Chain};
 use super::flow::{Flaw, Flow};
+use super::problems::Awaited;
 use super::routes::Endpoint;
-use super::trial::{Awaited, Setting, Trial, Wait};
+use super::setting::Setting;
+use super::trial::{Trial, Wait};
+use crate::hw::dma::Channel;
 use crate::hw::switches::Bundle;
 use crate::txn::analysis::replay::Replay;
 use crate::txn::{Op, Stream};
@@ -62,11 +65,7 @@ pub fn diagnose(stream: &Stream, setting: &Setting, op: Option<u32>) -> Option<D
 }
 
 /// The counts let the wait end, but they take every core to do its best.
-fn beyond_the_counts(
-    flow: &Flow,
-    awaited: crate::hw::dma::Channel,
-    flaws: &[Flaw],
-) -> (Verdict, Option<Chain>) {
+fn beyond_the_counts(flow: &Flow, awaited: Channel, flaws: &[Flaw]) -> (Verdict, Option<Chain>) {
     if let Some(cause) = flow.token_gap(awaited.tile) {
         return (Verdict::Suspect, Some(Chain { needs: Vec::new(), cause }));
     }

@@ -4,14 +4,18 @@ mod array;
 mod cause;
 mod diagnosis;
 mod flow;
+mod problems;
 mod routes;
+mod setting;
 mod trial;
 
 pub use array::{Array, Bd, Ending, Lock, TileConfig};
 pub use cause::{Cause, Chain, Need, Resource};
 pub use diagnosis::{Diagnosis, Verdict, diagnose};
+pub use problems::{Awaited, Problem, Trouble};
 pub use routes::{Endpoint, Gap, Hop, Route};
-pub use trial::{Awaited, Problem, Setting, Trouble, is_mux};
+pub use setting::Setting;
+pub use trial::is_mux;
 
 use super::replay::{Both, Observer, Replay, State, Task, TileState, Write, replay_ops};
 use crate::hw::device::{Tile, TileKind};

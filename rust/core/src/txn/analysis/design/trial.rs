@@ -8,9 +8,10 @@ use std::collections::BTreeMap;
 use std::sync::{Arc, LazyLock};
 
 use super::array::{Change, Lock};
-use super::cause::{Cause, Chain};
+use super::cause::Chain;
 use super::flow::{Flaw, Flow};
-use super::routes::Endpoint;
+use super::problems::{Awaited, Problem, Trouble, review};
+use super::setting::Setting;
 use super::{Design, Outcome, reset_channel};
 use crate::hw::device::{COL_SHIFT, Tile, TileKind};
 use crate::hw::dma::{Channel, LOCK_MAX, Role, control};
@@ -19,97 +20,11 @@ use crate::txn::analysis::replay::{Observer, Replay, State, Task, TileState, Wri
 use crate::txn::analysis::replay::{patched_bd, resolve};
 use crate::txn::{Decoded, Op, Stream};
 
-/// Demands that a wait may make. Real designs take a few dozen at most.
-const DEMANDS_PER_WAIT: u64 = 2000;
+/// What each wait and each push adds to the steps that counting may take, which keeps the time
+/// linear. Real designs take a few dozen.
+const STEPS_PER_OP: u64 = 1000;
 
 static RESET: LazyLock<Design> = LazyLock::new(Design::default);
-
-/// What is known of the array that a stream runs on.
-#[derive(Clone, Debug, Default)]
-pub struct Setting {
-    /// The array when the stream starts.
-    pub initial: Option<Arc<Design>>,
-    /// What each PDI id loads.
-    pub pdis: BTreeMap<u16, Arc<Design>>,
-    /// Whether the array may hold more than `initial` says, such as what another stream left.
-    pub partial: bool,
-}
-
-impl Setting {
-    pub fn is_empty(&self) -> bool {
-        self.initial.is_none() && self.pdis.is_empty()
-    }
-
-    /// With the PDIs that a stream loads from its own ELF, unless others are given.
-    pub fn completed(&self, stream: &Stream) -> Self {
-        let mut setting = self.clone();
-        if let Some(own) = stream.companions().and_then(|all| all.pdis.as_ref()) {
-            for at in stream.ops() {
-                if let Op::LoadPdi { id, .. } = at.op
-                    && !setting.pdis.contains_key(&id)
-                    && let Some(Ok(writes)) = own.writes.get(&id).cloned().map(Stream::from_words)
-                {
-                    setting.pdis.insert(id, Arc::new(Design::new(&writes, own.columns)));
-                }
-            }
-        }
-        setting
-    }
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Trouble {
-    OutsidePartition {
-        col: u64,
-        columns: u8,
-    },
-    /// A task that the stream pushes.
-    Task {
-        channel: Channel,
-        cause: Cause,
-        fatal: bool,
-    },
-    /// A task of the design, on which a wait may depend.
-    Path {
-        channel: Channel,
-        cause: Cause,
-    },
-    Leftover {
-        channel: Channel,
-        cause: Cause,
-    },
-    Wait {
-        on: Awaited,
-        cause: Cause,
-    },
-    Token {
-        channel: Channel,
-        cause: Cause,
-    },
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
-pub enum Awaited {
-    Channel(Channel),
-    Lock(Lock),
-}
-
-impl std::fmt::Display for Awaited {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        match self {
-            Self::Channel(channel) => channel.fmt(f),
-            Self::Lock(lock) => lock.fmt(f),
-        }
-    }
-}
-
-#[derive(Clone, Copy, Debug)]
-pub struct Problem {
-    pub op: u32,
-    pub trouble: Trouble,
-    /// Whether the array's state at the start of the stretch is presumed, not known.
-    pub presumed: bool,
-}
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Basis {
@@ -160,7 +75,7 @@ impl<'a> Stretch<'a> {
         let pending = self.basis == Basis::Pending;
         let flow = (!pending).then(|| self.flow())?;
         flow.link();
-        flow.budget += DEMANDS_PER_WAIT;
+        flow.budget += STEPS_PER_OP;
         (!flow.may_reconfigure()).then_some(flow)
     }
 }
@@ -238,49 +153,8 @@ impl<'a> Trial<'a> {
         let setup_end = stretch.has_routed.then_some(stretch.first_transfer.unwrap_or(u32::MAX));
         let flow = stretch.known()?;
         setup_end.inspect(|&op| flow.count_as_design(op));
-        let mut flaws = flow.missing_parts();
-        let mut found = Vec::new();
-        let mut report = |op, trouble| found.push(Problem { op, trouble, presumed });
-
-        for &Flaw { channel, op, cause, total } in &flaws {
-            let awaited = flow.find(channel).is_some_and(|lane| lane.first_wait.is_some());
-            let fatal = total && (awaited || channel.is_input());
-            op.inspect(|&op| report(op, Trouble::Task { channel, cause, fatal }));
-        }
-        if !stalled && flaws.iter().any(|flaw| flaw.op.is_none()) {
-            let awaited =
-                || flow.lanes.iter().filter_map(|lane| Some((lane.channel, lane.first_wait?)));
-            let dependencies = flow.dependencies(awaited().map(|(channel, _)| channel));
-            for flaw in flaws.iter().filter(|flaw| flaw.op.is_none()) {
-                let end = Endpoint::Dma(flaw.channel);
-                let start =
-                    dependencies.path(end).map(|path| path.first().map_or(end, |need| need.who));
-                if let Some((channel, op)) =
-                    awaited().find(|each| Some(Endpoint::Dma(each.0)) == start)
-                {
-                    report(op, Trouble::Path { channel, cause: flaw.cause });
-                }
-            }
-        }
-        for lane in &flow.lanes {
-            if let Some(op) = lane.first_wait.filter(|_| !stalled)
-                && let Some(cause) = flow.late_input(lane)
-            {
-                report(op, Trouble::Path { channel: lane.channel, cause });
-            }
-            if let Some(op) = lane.first_sync
-                && let Some(cause) = flow.token_gap(lane.channel.tile)
-            {
-                report(op, Trouble::Token { channel: lane.channel, cause });
-            }
-        }
-        if !stalled && flaws.iter().all(|flaw| flaw.op.is_none()) {
-            for flaw @ Flaw { channel, op, cause, .. } in flow.leftovers() {
-                op.inspect(|&op| report(op, Trouble::Leftover { channel, cause }));
-                flaws.insert(0, flaw);
-            }
-        }
-        self.problems.append(&mut found);
+        let report = |op, trouble| self.problems.push(Problem { op, trouble, presumed });
+        let flaws = review(flow, stalled, report);
         Some((stretch.flow?, presumed, flaws))
     }
 
@@ -461,7 +335,9 @@ impl Observer for Trial<'_> {
             if task.channel.tile.kind() == TileKind::Shim {
                 stretch.first_transfer.get_or_insert(at.index);
             }
-            stretch.flow().push(&task, Some(at.index));
+            let flow = stretch.flow();
+            flow.budget += STEPS_PER_OP;
+            flow.push(&task, Some(at.index));
         }
     }
 
@@ -483,15 +359,9 @@ impl Observer for Trial<'_> {
             let lane = &mut flow.lanes[id];
             lane.first_wait.get_or_insert(at.index);
             // Which task a sync is for is unclear if the design has left tokens of its own.
-            let newest =
-                lane.jobs.iter().rev().take_while(|job| job.op.is_some() && job.task >= task.id);
-            match newest.count() {
-                later @ 1.. if counts && !lane.had_design_tokens => {
-                    let job = lane.jobs.len() - later;
-                    flow.finish(id, job)
-                }
-                _ => Ok(()),
-            }
+            let job = lane.jobs.partition_point(|job| job.op.is_none() || job.task < task.id);
+            let is_sure = counts && !lane.had_design_tokens && job < lane.jobs.len();
+            if is_sure { flow.finish(id, job) } else { Ok(()) }
         });
     }
 }

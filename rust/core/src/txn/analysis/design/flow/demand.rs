@@ -88,10 +88,9 @@ impl Flow<'_> {
     }
 
     fn run(&mut self, id: LaneId, goal: Goal) -> Outcome {
-        if self.lanes[id].loose || self.budget == 0 {
+        if self.lanes[id].loose {
             return Ok(());
         }
-        self.budget -= 1;
         self.lanes[id].waiting = true;
         let outcome = self.advance(id, goal).and_then(|step| match step {
             Some(step) => self.last_step(id, &step, goal),
@@ -107,9 +106,11 @@ impl Flow<'_> {
         let (lane, accounts) = (&mut self.lanes[id], &mut self.accounts[..]);
         loop {
             let cursor = lane.cursor;
-            if matches!(goal, Goal::Finish(job) if cursor.job > job) {
+            self.is_spent |= self.budget == 0;
+            if self.is_spent || matches!(goal, Goal::Finish(job) if cursor.job > job) {
                 return Ok(None);
             }
+            self.budget -= 1;
             let Some(job) = lane.jobs.get(cursor.job).copied() else {
                 let (channel, op) = (lane.channel, lane.jobs.last().and_then(|job| job.op));
                 let short_words = match goal {
@@ -237,7 +238,12 @@ impl Flow<'_> {
         let account = &self.accounts[id];
         let resource = account.resource;
         let suppliers = account.suppliers.iter().copied();
-        if account.balance >= 0 || account.open || suppliers.clone().any(|s| self.lanes[s].loose) {
+        // Counts that the budget has cut short prove nothing.
+        if self.is_spent
+            || account.balance >= 0
+            || account.open
+            || suppliers.clone().any(|s| self.lanes[s].loose)
+        {
             return Ok(());
         }
         let mut working = suppliers.clone().filter(|&lane| self.lanes[lane].has_work());
@@ -247,7 +253,11 @@ impl Flow<'_> {
                 None => return Ok(()),
                 Some(lane) => {
                     let cause = Cause::Shortfall(Endpoint::Dma(self.lanes[lane].channel));
-                    (Some(lane), self.demand(lane, id).and_then(|()| stall(cause)))
+                    (
+                        Some(lane),
+                        self.demand(lane, id)
+                            .and_then(|()| if self.is_spent { Ok(()) } else { stall(cause) }),
+                    )
                 }
             },
             (None, _) => {

@@ -38,7 +38,7 @@ impl Flow<'_> {
             let end = Endpoint::Dma(lane.channel);
             let routes: Vec<_> =
                 self.routes.iter().filter(|r| r.source == end || r.sink == end).collect();
-            let mut judged: Option<(Option<u8>, Option<(Cause, bool)>)> = None;
+            let mut judged: Option<(Option<u8>, _)> = None;
             for job in &lane.jobs {
                 let sends = lane.channel.direction == Direction::MM2S;
                 let mut lack = lane.steps_of(job).iter().find_map(|step| {
@@ -125,7 +125,8 @@ impl Flow<'_> {
     /// has not been a whole number of such BDs.
     fn partial(&self, id: LaneId, far: LaneId) -> Option<Flaw> {
         let (lane, far) = (&self.lanes[id], &self.lanes[far]);
-        let step = far.steps_of(far.jobs.get(far.cursor.job)?).get(far.cursor.position)?;
+        let job = far.jobs.get(far.cursor.job).filter(|_| !self.is_spent)?;
+        let step = far.steps_of(job).get(far.cursor.position)?;
         let (moved_words, len_words) =
             (far.cursor.moved.filter(|&moved| moved > 0)?, step.len_words);
         let Resource::Lock(lock) = self.accounts[usize::from(step.release?.0)].resource else {

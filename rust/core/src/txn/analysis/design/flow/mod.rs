@@ -34,6 +34,9 @@ use lane::{Job, Lane, Outlet, Step};
 /// port holds a few words, so this is meant to be too much.
 const ROUTE_WORDS: i64 = 512;
 
+/// A channel that has been given more BDs than this may do anything, which bounds the memory.
+const MOST_STEPS: usize = 1 << 20;
+
 type LaneId = usize;
 type AccountId = usize;
 type PerTile<T> = [[T; ROWS as usize]; MAX_COLS as usize];
@@ -66,8 +69,9 @@ pub(super) struct Flow<'a> {
     stale_links: bool,
     /// How many of the demands under way are on an account that several channels draw on.
     contested: u32,
-    /// Demands left before everything is taken to succeed.
+    /// Steps left. Once they have run out, everything is taken to succeed.
     pub budget: u64,
+    pub is_spent: bool,
 }
 
 fn at<T>(table: &mut PerTile<T>, tile: Tile) -> Option<&mut T> {
@@ -96,6 +100,7 @@ impl<'a> Flow<'a> {
             stale_links: true,
             contested: 0,
             budget: 0,
+            is_spent: false,
         };
         for task in &design.tasks {
             if let Some(id) = flow.push(task, None).filter(|_| task.token) {
@@ -159,6 +164,10 @@ impl<'a> Flow<'a> {
     #[inline(always)]
     pub fn push(&mut self, task: &Task, op: Option<u32>) -> Option<LaneId> {
         let id = self.lane(task.channel)?;
+        if self.lanes[id].steps.len() > MOST_STEPS {
+            self.loosen(id);
+            return Some(id);
+        }
         let steps = &mut self.lanes[id].steps;
         let (first, mut bds, mut locks, mut compressed) = (steps.len(), 0u64, Vec::new(), false);
         let ending = self.array.chain(task.channel, task.bd, |bd| {
