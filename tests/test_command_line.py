@@ -89,8 +89,9 @@ def start(name, *, file=None, **streams):
 def names_under(command, name=""):
     yield name
     if isinstance(command, click.Group):
-        for each in command.list_commands(None):
-            yield from names_under(command.get_command(None, each), f"{name} {each}".strip())
+        context = click.Context(command)
+        for each in command.list_commands(context):
+            yield from names_under(command.get_command(context, each), f"{name} {each}".strip())
 
 
 def test_every_command_is_tried_here():

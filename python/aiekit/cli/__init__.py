@@ -18,16 +18,16 @@ from aiekit.files import keeping_inputs
 from aiekit.quoting import printable
 
 _COMMANDS = (
-    "plan",
     "kernel",
+    "plan",
     "modes",
-    "txn",
-    "inspect",
-    "pack",
+    "compile",
     "link",
+    "pack",
     "opt",
     "translate",
-    "compile",
+    "txn",
+    "inspect",
 )
 _INTERRUPTED = 130
 # Windows reports a write to a closed pipe as an invalid argument.
@@ -95,10 +95,14 @@ class _Commands(click.Group):
         try:
             command: click.Command = importlib.import_module(f"aiekit.cli.{cmd_name}").command
         except Error as error:
-            if not ctx.meta.get("listing"):
+            if not (ctx.meta.get("listing") or ctx.resilient_parsing):
                 raise
             # An xDSL that cannot be imported must not hide the commands that need none.
             return click.Command(cmd_name, short_help=f"Unavailable: {error}")
+        if ctx.resilient_parsing:  # a shell is asking what may follow
+            from aiekit.cli.completion import with_offers
+
+            return with_offers(command)
         return command
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
@@ -107,6 +111,10 @@ class _Commands(click.Group):
 
     def main(self, *args: Any, **kwargs: Any) -> Any:
         _prepare_streams()
+        if "_AIEKIT_COMPLETE" in os.environ:
+            from aiekit.cli.completion import adapt_shells
+
+            adapt_shells()
         # Or on Windows click would expand *, ~ and $ in names and pass options, even in quotes.
         return super().main(*args, **kwargs, windows_expand_args=False)
 
@@ -126,6 +134,19 @@ def main() -> None:
     """The last mile of compiling for AMD Ryzen AI NPUs.
 
     \b
-    Example:
-      aiekit plan "(r c) -> (c r)" r=16 c=16 --dtype u8
+    Move data inside a core:   kernel, plan, modes
+    Make what the NPU runs:    compile, link, pack, opt, translate
+    Say why it hangs:          txn, inspect
+
+    \b
+    Examples:
+      aiekit kernel "r c -> c r" r=64 c=64 --dtype bf16 --dma
+      aiekit compile aie.mlir.prj -o insts.bin
+      aiekit txn lint insts.bin --design final.xclbin
+
+    \b
+    For completion with Tab, put one of these in the shell's start-up file:
+      eval "$(_AIEKIT_COMPLETE=bash_source aiekit)"
+      eval "$(_AIEKIT_COMPLETE=zsh_source aiekit)"
+      _AIEKIT_COMPLETE=fish_source aiekit | source
     """

@@ -30,6 +30,8 @@ class LlvmCommand(click.Command):
                 name, option = options[key]
                 if not option.is_flag:
                     plain += [name, *([value] if equals else islice(rest, 1))]
+                elif ctx.resilient_parsing:  # a shell's request for completion must not fail
+                    plain.append(name)
                 elif equals and value.lower() not in BOOLEANS:
                     raise click.UsageError(f"{name} takes true or false, not {value!r}", ctx)
                 else:

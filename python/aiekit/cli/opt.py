@@ -6,6 +6,7 @@ from functools import partial
 from typing import Literal, get_args, get_origin
 
 import click
+from click.shell_completion import CompletionItem
 
 from aiekit import driver, files
 from aiekit.cli.clashes import refuse_clashes
@@ -28,6 +29,11 @@ class _Command(LlvmCommand):
         if name not in _NO_EFFECT:
             ctx.meta.setdefault("passes", []).append(word)
         return []
+
+    def shell_complete(self, ctx: click.Context, incomplete: str) -> list[CompletionItem]:
+        flags = [f"--{name}" for name in PASSES] if incomplete.startswith("-") else []
+        passes = [CompletionItem(flag) for flag in flags if flag.startswith(incomplete)]
+        return [*super().shell_complete(ctx, incomplete), *passes]
 
     def format_epilog(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         rows = []

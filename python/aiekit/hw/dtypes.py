@@ -35,12 +35,12 @@ _KINDS = {
     ("f", "float"): (16, 32, 64),
     ("bf", "bfloat"): (16,),
 }
-_TYPES = [
+TYPES = [
     ElementType(f"{short}{bits}", f"{long}{bits}", bits)
     for (short, long), widths in _KINDS.items()
     for bits in widths
 ]
-_BY_NAME = {name: known for known in _TYPES for name in (known.name, known.long_name)}
+_BY_NAME = {name: known for known in TYPES for name in (known.name, known.long_name)}
 _BY_NAME |= {f"fp{bits}": _BY_NAME[f"f{bits}"] for bits in _KINDS["f", "float"]}
 
 
@@ -53,7 +53,7 @@ def element_type(dtype: "DTypeLike") -> ElementType:
         name = dtype.strip().lower() if isinstance(dtype, str) else np.dtype(dtype).name
         return _BY_NAME[name.removesuffix("_t")]
     except (KeyError, TypeError, ValueError):
-        choices = ", ".join(known.name for known in _TYPES)
+        choices = ", ".join(known.name for known in TYPES)
         raise ShuffleError(
             f"unsupported element type {excerpt(dtype)}: the types, of 8 to 64 bits, are {choices}"
         ) from None
