@@ -6,9 +6,17 @@ Only a request for completion imports this, so no command starts later for it.
 import copy
 from collections.abc import Iterable
 from itertools import pairwise
+from typing import Any
 
 import click
-from click.shell_completion import BashComplete, CompletionItem, ZshComplete, add_completion_class
+from click.shell_completion import (
+    BashComplete,
+    CompletionItem,
+    FishComplete,
+    ShellComplete,
+    ZshComplete,
+    add_completion_class,
+)
 
 from aiekit.hw.dtypes import TYPES
 from aiekit.hw.modes import TARGETS, modes_of
@@ -34,8 +42,8 @@ class _Bash(BashComplete):
         return joined, incomplete
 
 
-class _Zsh(ZshComplete):
-    """Zsh replaces the whole of `--flow=e`, so an offer must repeat the option."""
+class _WholeWords(ShellComplete):
+    """Zsh and fish replace the whole of `--flow=e`, so an offer must repeat the option."""
 
     def get_completions(self, args: list[str], incomplete: str) -> list[CompletionItem]:
         items = super().get_completions(args, incomplete)
@@ -45,9 +53,17 @@ class _Zsh(ZshComplete):
         return [CompletionItem(f"{option}={item.value}", item.type) for item in items]
 
 
+class _Zsh(_WholeWords, ZshComplete):
+    pass
+
+
+class _Fish(_WholeWords, FishComplete):
+    pass
+
+
 def adapt_shells() -> None:
-    add_completion_class(_Bash)
-    add_completion_class(_Zsh)
+    for shell in (_Bash, _Zsh, _Fish):
+        add_completion_class(shell)
 
 
 def with_offers(command: click.Command) -> click.Command:
@@ -62,7 +78,7 @@ def with_offers(command: click.Command) -> click.Command:
     return command
 
 
-def _type_of(parameter: click.Parameter) -> click.ParamType:
+def _type_of(parameter: click.Parameter) -> "click.ParamType[Any]":
     """An argument is a path unless it is named here; an option, if its help shows it as one."""
     if parameter.name == "dtype":
         return _one_of(each.name for each in TYPES)
@@ -77,5 +93,5 @@ def _type_of(parameter: click.Parameter) -> click.ParamType:
     return click.Path() if is_path else click.STRING
 
 
-def _one_of(words: Iterable[str]) -> click.ParamType:
+def _one_of(words: Iterable[str]) -> "click.ParamType[Any]":
     return click.Choice(list(dict.fromkeys(words)))
