@@ -5,7 +5,7 @@ PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 # Extras of pyproject.toml to install. With `oracle`, the tests that compare with CIRCT run too.
 EXTRAS ?= dev
 
-.PHONY: test test-xdsl lint wheel install
+.PHONY: test test-xdsl lint docs wheel install
 
 test: install
 	cargo test --locked
@@ -30,6 +30,10 @@ lint: install
 	$(BIN)/python -m mypy.stubtest aiekit._native
 	cargo fmt --all --check
 	cargo clippy --locked --workspace --all-targets -- -D warnings
+
+# Builds the API reference into target/docs.
+docs: install
+	$(BIN)/python docs/api/build.py target/docs
 
 # Builds the wheel into dist/ and tries it in a fresh environment.
 wheel: install

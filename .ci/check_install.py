@@ -5,6 +5,7 @@ python .ci/check_install.py WHEEL | SDIST | git+URL
 
 import json
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -12,6 +13,7 @@ import venv
 from pathlib import Path
 
 MAX_WHEEL_BYTES = 5_000_000
+EXAMPLES = Path(__file__).resolve().parents[1] / "examples"
 
 DESIGN = """
 aie.device(npu2) @route {
@@ -23,10 +25,6 @@ aie.device(npu2) @main {
     aiex.npu.load_pdi {device_ref = @route}
   }
 }
-"""
-HANG = """aiekit-txn 1
-header version=0.1 dev_gen=4 rows=6 cols=8 memtile_rows=1
-sync col=0 row=0 direction=0 channel=0
 """
 
 
@@ -46,6 +44,13 @@ def check_commands(scripts: Path, folder: Path) -> None:
         assert done.returncode == status, done
         return done.stdout
 
+    # The three jobs, as the README has them.
+    assert "optimal" in aiekit("kernel", "r c -> c r", "r=64", "c=64", "--dtype=bf16", "--dma")
+    aiekit("compile", "examples/data/transpose.mlir", "-o", "insts.bin", "--xclbin=final.xclbin")
+    assert json.loads(aiekit("inspect", "final.xclbin", "--json"))["kind"] == "xclbin"
+    evidence = ["examples/data/short.txn", "--design=final.xclbin", "--log=examples/data/dmesg.log"]
+    assert "falls short by 96 bytes" in aiekit("txn", "explain", *evidence)
+
     answer = aiekit("plan", "r c -> c r", "r=4", "c=4", "--dtype=i32", "--emit=json")
     assert json.loads(answer)["plans"][0]["nodes"][-1]["mode"] == "t32_4x4", answer
 
@@ -53,9 +58,12 @@ def check_commands(scripts: Path, folder: Path) -> None:
     assert "loads PDI" in aiekit("compile", "design.mlir", "-o", "insts.bin")
     assert aiekit("txn", "lint", "insts.bin") == "no findings\n"
 
-    (folder / "hang.txn").write_text(HANG)
-    aiekit("txn", "asm", "hang.txn", "-o", "hang.bin")
-    assert "sync-without-token" in aiekit("txn", "lint", "hang.bin", status=1)
+
+def check_examples(scripts: Path, folder: Path) -> None:
+    for example in sorted(folder.glob("examples/*.py")):
+        print("python", example.name, flush=True)
+        command = [scripts / "python", example, "out"]
+        subprocess.run(command, cwd=folder, stdout=subprocess.DEVNULL, check=True)
 
 
 def main(package: str) -> None:
@@ -68,7 +76,9 @@ def main(package: str) -> None:
         scripts = Path(folder, "Scripts" if os.name == "nt" else "bin")
         install = ["-m", "pip", "install", "--quiet", "--disable-pip-version-check", package]
         subprocess.run([scripts / "python", *install], check=True)
+        shutil.copytree(EXAMPLES, Path(folder, "examples"))
         check_commands(scripts, Path(folder))
+        check_examples(scripts, Path(folder))
     print(f"{package} works")
 
 

@@ -3,6 +3,8 @@
 import doctest
 import re
 import shlex
+import subprocess
+import sys
 from pathlib import Path
 from urllib.parse import unquote
 
@@ -18,8 +20,18 @@ COMMAND = re.compile(r"^\$ (.*)\n((?:(?!\$ ).*\n)*)", re.MULTILINE)
 def run(command):
     """Runs a line that starts with `aiekit` in this process."""
     program, *arguments = shlex.split(command, comments=True)
-    assert program == "aiekit", f"only aiekit and cat can be run; use a `sh` block for: {command}"
+    assert program == "aiekit", (
+        f"only aiekit, cat and examples run; use a `sh` block for: {command}"
+    )
     return CliRunner().invoke(main, arguments, prog_name=program, catch_exceptions=False)
+
+
+def run_python(*arguments, **options):
+    """What a program prints, in a new process. It must succeed, and without a warning."""
+    command = [sys.executable, *arguments]
+    done = subprocess.run(command, capture_output=True, encoding="utf-8", check=False, **options)
+    assert (done.returncode, done.stderr) == (0, ""), done.stdout + done.stderr
+    return done.stdout
 
 
 class Page:
@@ -71,7 +83,9 @@ class Page:
 
 
 def _run_command(command, shown, typed):
-    if not command.startswith("cat "):
+    if command.startswith("python examples/"):
+        output = run_python(*shlex.split(command)[1:])
+    elif not command.startswith("cat "):
         output = run(command).output
     elif (file := Path(command.removeprefix("cat "))).exists() and file not in typed:
         output = file.read_text(encoding="utf-8")

@@ -1,13 +1,17 @@
 """README.md and each page in docs/: examples give what is shown, and links lead somewhere."""
 
+import shutil
 from pathlib import Path
 from urllib.parse import urlsplit
 
 import pytest
 
-from manual import ROOT, Page
+from manual import ROOT, Page, run_python
 
-PAGES = ["README.md", *sorted(f"docs/{path.name}" for path in ROOT.glob("docs/*.md"))]
+PAGES = [
+    "README.md",
+    *sorted(path.relative_to(ROOT).as_posix() for path in ROOT.glob("docs/**/*.md")),
+]
 
 
 @pytest.fixture(autouse=True)
@@ -18,6 +22,7 @@ def empty_folder(tmp_path, monkeypatch):
 @pytest.mark.parametrize("name", PAGES)
 def test_the_examples_give_what_is_shown(name):
     Path("docs").mkdir()
+    shutil.copytree(ROOT / "examples", "examples")
     Page(name).run_examples()
     for picture in Path("docs").iterdir():
         drawn, kept = (path.read_text(encoding="utf-8") for path in (picture, ROOT / picture))
@@ -36,8 +41,19 @@ def test_the_links_resolve(name):
     assert [link.geturl() for link in local if not resolves(link)] == []
 
 
-def test_the_readme_links_to_every_page():
-    assert set(PAGES[1:]) <= {urlsplit(link).path for link in Page("README.md").links()}
+@pytest.mark.parametrize(
+    ("name", "pages"), [("README.md", "docs/*.md"), ("docs/architecture.md", "internals/*.md")]
+)
+def test_every_page_is_linked_to(name, pages):
+    page = Page(name)
+    linked = {page.path.parent / urlsplit(link).path for link in page.links()}
+    assert set(page.path.parent.glob(pages)) - linked == set()
+
+
+def test_the_api_reference_has_late_imports_and_inherited_members():
+    run_python(ROOT / "docs/api/build.py", "api")
+    assert 'id="Kernel.cycles"' in Path("api/aiekit.html").read_text(encoding="utf-8")
+    assert 'id="Stream.words"' in Path("api/aiekit/txn.html").read_text(encoding="utf-8")
 
 
 @pytest.mark.parametrize(

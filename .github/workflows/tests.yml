@@ -24,5 +24,5 @@ jobs:
         with:
           python-version: ${{ matrix.python }}
       - run: make test
-      - run: make test-xdsl lint
+      - run: make test-xdsl lint docs
         if: matrix.python == '3.11'

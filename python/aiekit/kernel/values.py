@@ -21,10 +21,12 @@ class KernelValue:
 
     @property
     def pattern(self) -> str:
+        """The einops pattern of the job."""
         return self._layout.pattern
 
     @property
     def sizes(self) -> dict[str, int]:
+        """The size of each axis of the pattern."""
         return dict(self._layout.sizes)
 
     @property
@@ -34,10 +36,12 @@ class KernelValue:
 
     @property
     def in_shape(self) -> tuple[int, ...]:
+        """The input's shape: the left side of the pattern."""
         return self._layout.source.shape
 
     @property
     def out_shape(self) -> tuple[int, ...]:
+        """The output's shape: the right side of the pattern."""
         return self._layout.result.shape
 
     @property
@@ -47,10 +51,12 @@ class KernelValue:
 
     @property
     def out_stride(self) -> int:
+        """Elements from the start of one output row to the next."""
         return self._layout.result.pitch
 
     @property
     def target(self) -> Target:
+        """The architecture that it was planned for."""
         return self._native.target
 
     @property
@@ -65,6 +71,7 @@ class KernelValue:
 
     @property
     def optimal(self) -> bool:
+        """Whether it meets the lower bound, so that no kernel is faster in the model."""
         return self.cycles == self.lower_bound
 
     @property
@@ -79,10 +86,12 @@ class KernelValue:
 
     @property
     def instructions(self) -> int:
+        """The size of the code: the steps in all loop bodies."""
         return self._native.instructions
 
     @property
     def scratch_bytes(self) -> int:
+        """The size of the buffer that it needs besides `in` and `out`."""
         return self._native.scratch_bytes
 
     @property

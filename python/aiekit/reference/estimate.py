@@ -5,6 +5,7 @@ from aiekit.shuffle.gathers import Gather
 
 
 def estimate_llvm_cost(gather: Gather) -> int:
+    """mlir-aie's estimate of the instructions that LLVM spends on a gather."""
     lanes, per_register = gather.lanes, 512 // gather.elem_bits
     origins = {
         first + lane: (source, lane)

@@ -117,6 +117,7 @@ class Gather:
         return cls.__new__(cls)._fill(checked, kind, sources, outputs)
 
     def to_json(self) -> str:
+        """A line for `aiekit plan --batch`. `from_json` also keeps its type and shapes."""
         fields = json.loads(self._native.to_json())
         fields |= {"lane_type": self.dtype, "target_shape": self.shape}
         if any(shape[1:] for shape in self._sources):
@@ -165,6 +166,7 @@ class Gather:
 
     @property
     def output_shapes(self) -> tuple[tuple[int, ...], ...]:
+        """The shape of each output; a traced function may have several."""
         return self._outputs
 
     @property
@@ -184,6 +186,7 @@ class Gather:
 
     @property
     def elem_bits(self) -> int:
+        """The width of a lane."""
         return self._type.bits
 
     @property

@@ -38,6 +38,7 @@ class PlanValue:
 
     @property
     def target(self) -> Target:
+        """The architecture that it was planned for."""
         return self._options.target
 
     @property

@@ -41,6 +41,7 @@ class DecodedStream(_native.Stream):
 
     @property
     def header(self) -> DeviceInfo:
+        """The format's version and the device, as the stream states them."""
         return DeviceInfo(*self._header())
 
     @property

@@ -32,7 +32,7 @@ __all__ = [
 ]
 
 Opcode = IntEnum("Opcode", OPCODES)  # type: ignore[misc]
-"""The reference encoder's `TXN_OPC_` constants, without that prefix."""
+Opcode.__doc__ = "The reference encoder's `TXN_OPC_` constants, without that prefix."
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -51,6 +51,8 @@ class Op:
 
 @dataclass(frozen=True)
 class Write32(Op):
+    """Write one word."""
+
     name = "write32"
     addr: int
     val: int
@@ -89,6 +91,8 @@ class MaskPoll32(Op):
 
 @dataclass(frozen=True)
 class MaskPoll32Busy(MaskPoll32):
+    """The busy-waiting form of `MaskPoll32`."""
+
     name = "maskpoll32_busy"
 
 
@@ -118,6 +122,8 @@ class AddressPatch(Op):
 
 @dataclass(frozen=True)
 class LoadPdi(Op):
+    """Reset the array and apply a PDI, unless that PDI was the last one loaded."""
+
     name = "load_pdi"
     id: int
     size: int = 0
@@ -134,6 +140,8 @@ class Preempt(Op):
 
 @dataclass(frozen=True)
 class Noop(Op):
+    """Do nothing."""
+
     name = "noop"
 
 
@@ -179,6 +187,8 @@ class UpdateReg(Op):
 
 @dataclass(frozen=True)
 class UpdateScratch(Op):
+    """An op without fields, whose effect no source documents."""
+
     name = "update_scratch"
 
 
@@ -192,12 +202,16 @@ class ReadRegs(Op):
 
 @dataclass(frozen=True)
 class RecordTimer(Op):
+    """Record the time under an id."""
+
     name = "record_timer"
     id: int
 
 
 @dataclass(frozen=True)
 class MergeSync(Op):
+    """Wait for a number of tokens from a number of columns, as vendor streams do."""
+
     name = "merge_sync"
     tokens: int
     cols: int

@@ -27,6 +27,7 @@ class Container:
 
     @property
     def data(self) -> bytes:
+        """The file's bytes."""
         return self._data
 
     def to_bytes(self) -> bytes:

@@ -23,6 +23,7 @@ class Configuration(Container):
 
     @property
     def word_writes(self) -> int:
+        """How many words it writes, alone or in blocks."""
         return self._facts["word_writes"]
 
     @property
@@ -32,6 +33,7 @@ class Configuration(Container):
 
     @cached_property
     def sha256(self) -> str:
+        """The hash of `data`, in hex."""
         return hashlib.sha256(self.data).hexdigest()
 
     def writes(self, device: str | DeviceInfo | None = None) -> Stream:
@@ -73,6 +75,7 @@ class Pdi(Configuration):
 
     @classmethod
     def from_writes(cls, stream: Stream) -> Self:
+        """A PDI that makes the writes of a stream that only writes."""
         return cls.from_cdos([Cdo.from_writes(stream)])
 
     @classmethod

@@ -75,10 +75,12 @@ class Elf(Container):
 
     @property
     def full(self) -> bool:
+        """Whether it runs without an xclbin; otherwise it is an instruction ELF."""
         return self._file.full
 
     @property
     def abi_version(self) -> int:
+        """The ABI version in its header."""
         return self._file.abi_version
 
     @property
@@ -88,6 +90,7 @@ class Elf(Container):
 
     @property
     def uid(self) -> str | None:
+        """The hash that it states for its sections, in hex."""
         return self._file.uid.hex() if self._file.uid else None
 
     @property
@@ -97,6 +100,7 @@ class Elf(Container):
 
     @property
     def sections(self) -> tuple[Section, ...]:
+        """Its sections, without the null one."""
         return self._sections[1:]
 
     @cached_property
@@ -136,6 +140,7 @@ class Elf(Container):
 
     @cached_property
     def kernels(self) -> tuple[Kernel, ...]:
+        """The kernels that it declares, with their instances."""
         kernels: dict[tuple[str, int | None], dict[str, str]] = {}
         for kernel, buffers, instance, sections in self._file.instances():
             stream = next((name for name in sections if name.startswith(_MAIN)), "")
@@ -153,10 +158,12 @@ class Elf(Container):
 
     @property
     def relocation_counts(self) -> tuple[RelocationCount, ...]:
+        """How many relocations there are of each section, symbol and type."""
         return self._relocation_counts
 
     @cached_property
     def relocations(self) -> tuple[Relocation, ...]:
+        """Each place where XRT puts an address before a run."""
         return tuple(map(Relocation._make, self._file.relocations()))
 
     def stream(self, name: str | None = None) -> Stream:

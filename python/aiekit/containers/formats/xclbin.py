@@ -74,6 +74,7 @@ class Xclbin(Container):
 
     @property
     def uuid(self) -> str:
+        """The UUID by which XRT knows it."""
         return str(uuid.UUID(bytes=self._facts["uuid"]))
 
     @property
@@ -88,10 +89,12 @@ class Xclbin(Container):
 
     @property
     def start_columns(self) -> tuple[int, ...]:
+        """The columns at which its partition may start."""
         return tuple(self._partition["start_columns"]) if self._partition else ()
 
     @property
     def sections(self) -> tuple[Section, ...]:
+        """Its table of sections."""
         names = _native.SECTION_KINDS
         return tuple(
             Section(names[kind] if kind < len(names) else f"KIND_{kind}", name, offset, size)
@@ -105,6 +108,7 @@ class Xclbin(Container):
 
     @property
     def kernels(self) -> tuple[Kernel, ...]:
+        """The kernels that it declares, with their arguments."""
         return self._kernels
 
     def pdi(self, kernel: str | None = None) -> Pdi:

@@ -23,6 +23,7 @@ class Merged:
     warnings: Sequence[str]
 
     def save(self, path: StrPath) -> None:
+        """Write the xclbin."""
         self.xclbin.save(path)
 
     def __repr__(self) -> str:

@@ -61,6 +61,7 @@ class Builder:
         return self._native.size_bytes()
 
     def write32(self, addr: Ints, val: Ints) -> None:
+        """Write one word."""
         self._add("write32", (addr, val))
 
     def maskwrite32(self, addr: Ints, val: Ints, mask: Ints) -> None:
@@ -101,9 +102,11 @@ class Builder:
         )
 
     def load_pdi(self, id: Ints, size: Ints = 0, addr: Ints = 0) -> None:
+        """Load the PDI with this id. In a full ELF, XRT fills in its address."""
         self._add("load_pdi", (id, size, addr))
 
     def preempt(self, level: Ints) -> None:
+        """Mark a point where the firmware may switch contexts."""
         self._add("preempt", (level,))
 
     def append(self, op: ops.Op) -> None:

@@ -31,6 +31,7 @@ class Design:
 
     @property
     def columns(self) -> int | None:
+        """The width that its xclbin or ELF asks for, if that is known."""
         return self._native.columns()
 
     @property

@@ -63,6 +63,7 @@ class ControlPackets:
 
     @property
     def framing(self) -> str:
+        """How the packets lie in their file: `packed`, `padded32` or `no_stream_header`."""
         return self._native.framing()
 
     def __len__(self) -> int:
