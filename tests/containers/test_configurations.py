@@ -91,6 +91,13 @@ def test_a_transformed_pdi_is_read_and_a_cut_one_is_not_expanded():
         cut.expand("npu2")
 
 
+def test_a_cut_can_reach_through_several_blocks():
+    blocks = [5, 3, 0, 0x10, 0, 2, 0, 0x20, 8, 4, 0, 0x40, 24, 2]
+    cut = Pdi(transformed(blocks, range(1, 9), cut=20))
+    assert [op.data for op in cut.writes().ops] == [(1, 2), (3, 0, 0, 0), (0, 0)]
+    assert cut.to_bytes() == cut.data
+
+
 def test_a_pdi_makes_the_writes_that_it_was_made_of():
     assert PDI.expand("npu2") == PDI.cdo.expand("npu2") == build(WRITES)
     assert (len(Pdi.empty().data), Pdi.empty().commands) == (368, {"nop": 3})

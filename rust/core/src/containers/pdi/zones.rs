@@ -16,8 +16,11 @@ pub(super) struct Zones<'a> {
     /// The header of the CDO that this was, lengths and all.
     header: [u32; HEADER_WORDS],
     commands: Cow<'a, [u32]>,
-    /// With zeros for what is missing.
     data: Cow<'a, [u32]>,
+    /// In a cut file, a copy of the blocks that are not whole, with zeros for what is missing.
+    mended: Vec<u32>,
+    /// The word of the data at which `mended` starts.
+    mended_at: usize,
     tail: &'a [u8],
     pub missing_bytes: usize,
 }
@@ -36,30 +39,26 @@ impl<'a> Zones<'a> {
         let start = size_of_val(&header);
         let commands = words(region.peek("its commands", start as u64, command_bytes.into())?);
         let data_at = start + command_bytes as usize;
-        let size = data_bytes(&commands)?;
         let rest = &bytes[data_at..];
-        if size == (rest.len() + CUT_BYTES) as u64 {
-            let mut data = Vec::with_capacity(size as usize / 4);
-            data.extend_from_slice(&words(rest));
-            data.resize(size as usize / 4, 0);
-            let data = data.into();
-            return Ok(Self { header, commands, data, tail: &[], missing_bytes: CUT_BYTES });
-        }
-        let data = region.peek("its data", data_at as u64, size)?;
-        Ok(Self {
-            header,
-            commands,
-            data: words(data),
-            tail: &rest[data.len()..],
-            missing_bytes: 0,
-        })
+        let (size, first_cut) = data_bytes(&commands, rest.len() as u64)?;
+        let missing_bytes = if size == (rest.len() + CUT_BYTES) as u64 { CUT_BYTES } else { 0 };
+        let stored = region.peek("its data", data_at as u64, size - missing_bytes as u64)?;
+        let (data, tail) = (words(stored), &rest[stored.len()..]);
+        let mended_at = first_cut.unwrap_or(size) as usize / 4;
+        let mut mended = data[mended_at..].to_vec();
+        mended.resize(size as usize / 4 - mended_at, 0);
+        Ok(Self { header, commands, data, mended, mended_at, tail, missing_bytes })
     }
 
     pub fn steps(&self) -> impl Iterator<Item = Step<'_>> + Clone {
         self.runs().flat_map(move |Run { code, payloads }| {
             payloads.filter_map(move |payload| match (code, payload) {
                 (code::DMA_WRITE, &[high, low, offset, length]) => {
-                    let data = &self.data[offset as usize / 4..][..block_words(length)];
+                    let data = match (offset as usize / 4).checked_sub(self.mended_at) {
+                        Some(at) => &self.mended[at..],
+                        None => &self.data[offset as usize / 4..],
+                    };
+                    let data = &data[..block_words(length)];
                     Some((code, Effect::Block { addr: wide(high, low), data }))
                 }
                 _ => Some((code, Effect::of(code, payload)?)),
@@ -73,8 +72,7 @@ impl<'a> Zones<'a> {
             words.extend([u32::from(code as u8), payloads.len() as u32]);
             words.extend(payloads.flatten());
         }
-        let data = &self.data[..self.data.len() - self.missing_bytes / 4];
-        [bytemuck::cast_slice(&words), bytemuck::cast_slice(data), self.tail].concat()
+        [bytemuck::cast_slice(&words), bytemuck::cast_slice(&self.data), self.tail].concat()
     }
 
     fn runs(&self) -> impl Iterator<Item = Run<'_>> + Clone {
@@ -88,17 +86,19 @@ fn block_words(length: u32) -> usize {
     length as u16 as usize
 }
 
-/// Checks the commands, and gives the size of the data that they name.
-fn data_bytes(mut commands: &[u32]) -> Result<u64, FormatError> {
-    let mut end = 0;
+/// Checks the commands. Gives the size of the data that they name, and the offset of the first
+/// block that ends past the `stored` bytes.
+fn data_bytes(mut commands: &[u32], stored: u64) -> Result<(u64, Option<u64>), FormatError> {
+    let (mut end, mut first_cut) = (0, None);
     while !commands.is_empty() {
         let Run { code, payloads } = next_run(&mut commands)?;
         for payload in payloads.filter(|_| code == code::DMA_WRITE) {
             require("a block's offset", payload[2], end, ": each follows the one before it")?;
             end += 4 * block_words(payload[3]) as u64;
+            first_cut = first_cut.or((end > stored).then_some(payload[2].into()));
         }
     }
-    Ok(end)
+    Ok((end, first_cut))
 }
 
 fn next_run<'a>(commands: &mut &'a [u32]) -> Result<Run<'a>, FormatError> {
