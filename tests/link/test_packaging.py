@@ -98,6 +98,27 @@ def test_what_cannot_be_packaged_writes_nothing(text, flags, message):
     assert [path.name for path in Path().iterdir()] == ["design.mlir"]
 
 
+def test_a_folder_gives_the_stage_that_has_the_configuration():
+    Path("build").mkdir()
+    Path("build/input_with_addresses.mlir").write_text(module().replace("init = 1", "init = 9"))
+    Path("build/physical_with_elfs.mlir").write_text(module())
+    assert "input_with_addresses" in run("aiekit compile build -o x.elf").output
+    run("aiekit compile build -o x.elf --xclbin x.xclbin")
+    assert locks(read("x.xclbin").pdi()) == [1]
+
+
+def test_control_packets_go_into_the_elf_for_xrt_to_supply(corpus):
+    design = corpus / "data/designs/load2_ctrl_reconfigure/input.mlir"
+    for name in ("x.elf", "x.bin"):
+        assert run(f"aiekit compile {design} --ctrl-pkt -o {name}").exit_code == 0
+    elf = read("x.elf")
+    assert list(elf.packets.values()) == [Path("x.bin.ctrlpkt").read_bytes()]
+    assert not Path("x.elf.ctrlpkt").exists()
+    symbols = {each.symbol for each in elf.relocations} - {f".pdi.{id}" for id in elf.pdis}
+    assert (symbols, elf.kernels[0].buffers) == ({"0", "control-packet"}, 1)
+    assert all(pdi.word_writes for pdi in elf.pdis.values())
+
+
 def test_a_bare_stream_under_the_name_of_an_elf_gets_a_warning(cli):
     Path("x.txn").write_text(copy().to_text())
     Path("x.mlir").write_text("module { aie.device(npu2) { aie.runtime_sequence() {} } }")

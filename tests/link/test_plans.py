@@ -88,6 +88,7 @@ def test_a_plan_links_however_it_was_saved(saved):
         ('["h", "y"]', '["h", "_"]', r'step 2: args\[1\]: is "_", but the stream uses'),
         ('["h", "y"]', '["h", 2]', r"step 2: args\[1\]: must be such as"),
         ('["h", "y"]', "[h, y]", "step 2: args: cannot be read as TOML.*line 13"),
+        ('= "gelu/f', '=\u00a0"gelu/f', "step 2: design: .*holds a no-break space"),
         ("weights+", "weigths+", r"step 1: args\[1\]: 'weigths' is not among.*mean 'weights'"),
         ("+0x100000", "+4k", r"step 1: args\[1\]: '4k' is no offset"),
         ("+0x100000", "+-4", r"step 1: args\[1\]: '-4' is no offset"),
@@ -123,7 +124,7 @@ def test_a_plan_links_however_it_was_saved(saved):
 )
 def test_a_mistake_names_the_step_and_the_key(old, new, message):
     assert old in PLAN
-    Path("plan.toml").write_text(PLAN.replace(old, new, 1))
+    Path("plan.toml").write_text(PLAN.replace(old, new, 1), encoding="utf-8")
     with pytest.raises(LinkError, match=f"^plan.toml: {message}"):
         Linker.from_plan("plan.toml").link()
 

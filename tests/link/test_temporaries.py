@@ -83,6 +83,13 @@ def test_a_size_that_the_stream_does_not_tell_must_be_stated():
     assert "256 or more" in str(link((adjusted, "x", "y")).map)
 
 
+def test_a_transfer_in_too_many_pieces_is_sized_but_not_listed():
+    scattered = mover(("drain", 0, {"sizes": [512, 512, 512], "strides": [1 << 20, 1 << 11, 2]}))
+    linked = link((scattered, "a"), (copy(), "a", "y"), temporaries=["a"])
+    assert places(linked) == {"a": (0, 4 * (511 * ((1 << 20) + (1 << 11) + 2) + 1))}
+    assert "cannot be listed" in linked.warnings[0]
+
+
 def test_an_unused_temporary_and_an_unused_argument_get_warnings():
     linked = link((copy(args=(0, 2)), "x", "a", "y"), temporaries=["a"])
     assert [text.split(":")[0] for text in linked.warnings] == ["step 1", "temporaries"]

@@ -64,8 +64,9 @@ def _follow(number: int, step: Step, written: dict[str, Ranges]) -> None:
         if (op := transfer.waited_at if writes(transfer) else transfer.op) is not None
     ]
     for _, transfer in sorted(events, key=lambda event: event[0]):
-        given = None if transfer.arg is None else step.args[transfer.arg]
-        if given is None or given.name not in written:
+        if transfer.arg is None or (given := step.args[transfer.arg]) is None:
+            continue
+        if given.name not in written or not step.stream.footprints[transfer.arg].known:
             continue
         (name, offset), ranges = given, sorted(ranges_of(transfer) or ())
         if writes(transfer):

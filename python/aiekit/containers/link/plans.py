@@ -3,6 +3,7 @@
 import os
 import re
 import tomllib
+import unicodedata
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -22,6 +23,8 @@ _KEYS = ("format", "kernel", "buffers", "temporaries", "bytes", "mode", "device"
 _REQUIRED_IN_STEP = ("design", "stream", "args")
 _STEP_KEYS = (*_REQUIRED_IN_STEP, "kernel", "flow")
 _ESCAPES = "between double quotes a backslash starts an escape, so write / or use single quotes"
+_LOOKALIKE = re.compile("[\u00a0\u200b\u2018\u2019\u201c\u201d]")
+"""What a plan picks up when it is pasted from a page."""
 _POSITION = re.compile(r"\(at line (\d+), column \d+\)")
 _STEP_HEADER = re.compile(r"\s*\[\[\s*step\s*\]\]")
 _KEY = re.compile(r"\s*([\w-]{1,40})\s*=")
@@ -84,6 +87,8 @@ def _syntax_error(text: str, reason: str) -> LinkError:
     step = sum(1 for line in lines if _STEP_HEADER.match(line))
     key = _KEY.match(lines[-1])
     advice = f"; {_ESCAPES}" if "\\" in lines[-1] else ""
+    if odd := _LOOKALIKE.search(lines[-1]):
+        advice = f"; the line holds a {unicodedata.name(odd[0]).lower()}"
     return mistake(
         step or None, key[1] if key else None, f"cannot be read as TOML: {reason}{advice}"
     )

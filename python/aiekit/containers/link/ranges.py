@@ -7,8 +7,8 @@ from math import prod
 from aiekit.txn import Transfer
 
 WORD_BYTES = 4
-MAX_RUNS = 1 << 16
-"""A transfer in more separate pieces than this is not listed."""
+MAX_RUNS = 1 << 20
+"""The reads or the writes of an argument are not listed if they are in more pieces than this."""
 
 Range = tuple[int, int]
 """The first byte, and the one past the last."""
@@ -43,8 +43,8 @@ class Ranges:
         return (start, min([end, *self._bounds[index : index + 1]])) if start < end else None
 
 
-def ranges_of(transfer: Transfer) -> list[Range] | None:
-    """What a transfer touches in its argument; None if that is not known, or past `MAX_RUNS`."""
+def ranges_of(transfer: Transfer, most: int = MAX_RUNS) -> list[Range] | None:
+    """What a transfer touches in its argument; None if unknown, or in over `most` pieces."""
     start, length = transfer.offset_bytes, transfer.length_words
     if start is None or length is None or transfer.adjusted or not transfer.sizes:
         return None
@@ -58,10 +58,10 @@ def ranges_of(transfer: Transfer) -> list[Range] | None:
     if transfer.iteration:
         size, stride, first = transfer.iteration
         starts = [(first + run) % size * stride for run in range(min(transfer.repeat, size))]
-    found = []
+    found: list[Range] = []
     for offset, nest in nests:
         run, outer = _contiguous(nest)
-        if len(starts) * prod(size for size, _ in outer) > MAX_RUNS:
+        if len(found) + len(starts) * prod(size for size, _ in outer) > most:
             return None
         words = [offset + each for each in starts]
         for size, stride in outer:

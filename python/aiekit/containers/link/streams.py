@@ -3,18 +3,24 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
+from operator import attrgetter
 from typing import NamedTuple
 
 from aiekit import hw
 from aiekit._native import containers as _native
 from aiekit.containers.formats.elf import unfold
-from aiekit.containers.link.ranges import Range, Ranges, ranges_of
+from aiekit.containers.link.ranges import MAX_RUNS, Range, Ranges, ranges_of
 from aiekit.errors import Error
 from aiekit.txn import Stream, Transfer, ops
 from aiekit.txn.reports.summaries import summary
 from aiekit.txn.transfers import Flow, endpoint
 
 HEADER_BYTES = 16
+
+_pattern = attrgetter(
+    *("arg", "direction", "offset_bytes", "adjusted"),
+    *("sizes", "strides", "length_words", "iteration", "repeat"),
+)
 
 Run = tuple[int, int, int]
 """The index and the byte offset of a first op, and a number of ops."""
@@ -95,16 +101,19 @@ class InputStream:
 
     @cached_property
     def footprints(self) -> dict[int, Footprint]:
-        touched: dict[tuple[int, bool], set[Range]] = {}
         footprints = {arg: Footprint(known=need.exact) for arg, need in self.needs.items()}
-        for transfer in self.transfers():
-            if transfer.arg is not None:
-                found = ranges_of(transfer)
-                footprints[transfer.arg].known &= found is not None
-                touched.setdefault((transfer.arg, writes(transfer)), set()).update(found or ())
+        touched: dict[tuple[int, bool], list[Range]] = {}
+        # A matrix is often read many times by the same transfers.
+        for transfer in {_pattern(each): each for each in self.transfers()}.values():
+            if transfer.arg is not None and footprints[transfer.arg].known:
+                own = touched.setdefault((transfer.arg, writes(transfer)), [])
+                found = ranges_of(transfer, most=MAX_RUNS - len(own))
+                footprints[transfer.arg].known = found is not None
+                own += found or ()
         for arg, footprint in footprints.items():
-            footprint.reads = Ranges(touched.get((arg, False), ()))
-            footprint.writes = Ranges(touched.get((arg, True), ()))
+            if footprint.known:
+                footprint.reads = Ranges(touched.get((arg, False), ()))
+                footprint.writes = Ranges(touched.get((arg, True), ()))
         return footprints
 
     def transfers(self) -> list[Transfer]:
