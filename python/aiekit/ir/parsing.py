@@ -137,6 +137,8 @@ class _FileParser(Parser):
         # Ops with several spellings have no regions, so a failed try leaves nothing behind.
         resume, errors = self.token, list[ParseError]()
         for spelling in spellings:
+            if not spelling.has_syntax():
+                continue
             try:
                 op = spelling.parse(self)
                 # A short spelling must not hide the fault in a longer one.

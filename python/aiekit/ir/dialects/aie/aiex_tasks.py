@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import Self
-
 from xdsl.dialects.builtin import i32
 from xdsl.ir import SSAValue
 
@@ -24,7 +22,6 @@ from aiekit.ir.declare.type_rules import INTEGER
 from aiekit.ir.dialects.aie.aie import Spelled
 from aiekit.ir.dialects.aie.aie_attributes import DMA_DIRECTION, PACKET
 from aiekit.ir.dialects.aie.reconfig import EXPAND_MODE
-from aiekit.ir.read.parser import Parser
 from aiekit.ir.values.attributes import INDEX
 
 _CALL = "$symbol($args) : (type($args))"
@@ -75,14 +72,9 @@ class ConfigureTask(AnyConfigureTask):
 
 
 class OldConfigureTask(AnyConfigureTask):
-    """The generic form from before it had optional operands."""
+    """From before it had optional operands. It stays generic: its syntax would read as today's."""
 
     name = ConfigureTask.name
-    syntax = f"({_CHANNEL}`, $packet`) $body attr-dict"
-
-    @classmethod
-    def parse(cls, parser: Parser) -> Self:  # type: ignore[override]
-        parser.fail("today's spelling reads the same text")
 
 
 class ConfigureTaskFor(TaskWithBody):
