@@ -156,12 +156,13 @@ def test_a_vendor_stream_links_with_a_warning(files):
     assert "step 1: stream: may not have finished" in linked.warnings[0]
 
 
-def test_a_stream_beside_the_wrong_design_gets_a_warning(files):
+@pytest.mark.parametrize("finish", [Linker.link, Linker.merge])
+def test_a_stream_beside_the_wrong_design_gets_a_warning(files, finish):
     linker = Linker(["x"])
     linker.add_step(
         files / "add-blockwrite/design.xclbin", files / "triton-mul/sequence.bin", [*"xxx"]
     )
-    assert any(text.startswith("step 1: stream: op") for text in linker.link().warnings)
+    assert any(text.startswith("step 1: stream: op") for text in finish(linker).warnings)
 
 
 def test_npu1_designs_of_every_age_are_merged(files):
@@ -169,7 +170,9 @@ def test_npu1_designs_of_every_age_are_merged(files):
     counts = {"single-add": 3, "fused-add-add": 4, "gemm-512": 3, "matrix-vector": 3, "exp": 2}
     for name, count in counts.items():
         linker.add_step(files / name / "design.xclbin", files / name / "insts.elf", ["x"] * count)
-    xclbin = linker.merge().xclbin
+    merged = linker.merge()
+    assert not merged.warnings
+    xclbin = merged.xclbin
     pdis = [read(files / name / "design.xclbin").pdi() for name in counts]
     assert [kernel.pdi for kernel in xclbin.kernels] == pdis
     assert len({kernel.id for kernel in xclbin.kernels}) == len(pdis)

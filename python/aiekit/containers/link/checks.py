@@ -1,6 +1,6 @@
 """What a full ELF cannot hold, and what it can hold but may not run as meant."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 from aiekit.containers.formats.configuration import Pdi
 from aiekit.containers.link.errors import at, mistake
@@ -56,6 +56,11 @@ def _check_pair(number: int, step: Step) -> Iterator[str]:
     with at(number, "stream"):
         for design in designs.values():
             _refuse_packets(step.stream, design)
+    yield from lint_step(number, step, designs)
+
+
+def lint_step(number: int, step: Step, designs: Mapping[int | None, Design]) -> Iterator[str]:
+    """Lint's errors in the step's stream, on the designs that `_pdis_of` names."""
     # Against a design with no route at all, every transfer would be a finding.
     routed = any(design.route_texts() for design in designs.values())
     by_id = {id: design for id, design in designs.items() if id is not None}
