@@ -34,6 +34,7 @@ USES = {
     "txn dump": ("{}", "insts.bin"),
     "txn asm": ("{} -o -", "insts.txn"),
     "txn lint": ("{}", "insts.bin"),
+    "txn patch": ("{} --offset at arg=0 --emit c", "step.bin"),
     "txn diff": ("{} insts.bin", "insts.bin"),
     "txn explain": ("{} --op 0", "insts.bin"),
     "inspect": ("{}", "final.xclbin"),
@@ -73,6 +74,9 @@ def inputs(tmp_path, monkeypatch):
     step = '{ design = "final.xclbin", stream = "empty.bin", args = [] }'
     txn.Builder("npu2").finish().save("empty.bin")
     Path("plan.toml").write_text(f"buffers = []\nstep = [{step}]\n")
+    cache = txn.TransferBuilder("npu2")
+    cache.fill(arg=0, col=0, channel=0, dtype="bf16", sizes=[8, 4, 128], strides=[4096, 128, 1])
+    cache.finish().save("step.bin")
     Path("insts.txn").write_text(run("aiekit txn dump insts.bin --raw").stdout)
 
 

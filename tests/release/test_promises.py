@@ -134,6 +134,7 @@ def test_stored_assembler_text_gives_the_same_bytes(release, name):
     assert bytes(assembled) == bytes.fromhex((release / f"{name}.bytes").read_text())
 
 
+@pytest.mark.filterwarnings("ignore:.*grows as one contiguous run")
 def test_a_stored_patch_table_still_describes_its_stream(release):
     """A host's own code, written to the manual's formula, agrees with `bind`."""
     stream = txn.assemble((release / "transfers.txn").read_text(encoding="utf-8"))

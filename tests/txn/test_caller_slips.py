@@ -190,7 +190,16 @@ def calls():
     yield stream.explain, {"op": 0, "flow": "elf", "arg_bytes": (), "locations": None}
     yield sites.transfers, {"arg": 0, "direction": "MM2S"}
     yield sites.offset, site | {"arg_bytes": None}
-    yield sites.length, site
+    yield sites.length, site | {"arg_bytes": None, "contiguous": False}
+    shape = {"dim": 0, "sizes": FILL["sizes"], "strides": [1], "max": None, "arg_bytes": None}
+    yield sites.size, site | {"dtype": FILL["dtype"]} | shape
+    yield txn.Patcher, {"stream": stream, "arg_bytes": None}
+    yield txn.Patcher.load, {"source": bytes(stream), "name": None, "device": None, "flow": None}
+    yield patcher.to_c, {"prefix": "a"}
+    yield txn.TransferBuilder, {"device": "npu2", "design": None}
+    yield queue.free, {"transfer": None}
+    tile = {"col": 1, "row": 1, "channel": 0, "address": 0, "acquire": None, "release": None}
+    yield queue.send, tile | {"dtype": "i32", "sizes": [2, 4], "strides": [0, 1], "offset": 0}
     yield patcher.value, {"name": "a", "col": 0, "row": 2, "register": 0x400, "nth": None}
     yield patcher.bind, {"a": 1}
 

@@ -31,7 +31,7 @@ def run(cli, tmp_path):
 
 
 def test_every_command_has_an_example():
-    assert set(command.commands) == {"info", "dump", "asm", "lint", "diff", "explain"}
+    assert set(command.commands) == {"info", "dump", "asm", "lint", "diff", "explain", "patch"}
     assert all("Example:" in each.help for each in (command, *command.commands.values()))
 
 

@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 
 from aiekit import txn
 from aiekit.txn import ops
+from txn.addresses import BYTES
 from txn.samples import (
     BD0,
     CLEAN,
@@ -25,7 +26,6 @@ from txn.samples import (
 )
 
 SMALL = st.integers(1, 5)
-BYTES = {"i8": 1, "bf16": 2, "i32": 4, "i64": 8}
 
 
 def nest(sizes, strides):
@@ -118,10 +118,7 @@ def test_upstreams_words_for_every_transfer_that_it_accepts(corpus):
         builder, words = txn.TransferBuilder(case["device"]), case["words"]
         start = builder.fill if case["direction"] == "MM2S" else builder.drain
         given = {key: case[key] for key in case.keys() - {"device", "direction", "words"}} | token
-        if words is None:
-            with pytest.raises(txn.EncodeError):
-                start(**given)
-        else:
+        if words is not None:
             builder.wait(start(**given))
             assert builder.finish().words.tolist() == words, case
 
@@ -137,11 +134,12 @@ def test_a_built_transfer_moves_exactly_the_bytes_asked_for(data, dtype, rank):
         builder.fill(arg=0, col=0, channel=0, dtype=dtype, sizes=sizes, strides=strides, offset=8)
     except txn.EncodeError:
         assert len(builder.finish().ops) == 0
-        assert dtype != "i32" or 0 in strides
+        assert unit < 4
         return
-    block, patch, push = builder.finish().ops
-    words = visited(block.data, (push.val >> 16 & 0xFF) + 1)
-    moved = [patch.arg_plus + 4 * word + byte for word in words for byte in range(4)]
+    moved, pieces = [], [op for op in builder.finish().ops if not isinstance(op, ops.Sync)]
+    for block, patch, push in zip(pieces[::3], pieces[1::3], pieces[2::3], strict=True):
+        words = visited(block.data, (push.val >> 16 & 0xFF) + 1)
+        moved += [patch.arg_plus + 4 * word + byte for word in words for byte in range(4)]
     assert moved == [(8 + at) * unit + byte for at in nest(sizes, strides) for byte in range(unit)]
 
 
@@ -162,22 +160,15 @@ def fill(builder, **given):
         ({"offset": 1, "dtype": "bf16"}, "offset is 1, which is not a multiple of 2"),
         ({"dtype": "i4"}, "unsupported element type"),
         ({"sizes": 16}, "sizes must be a list of integers"),
-        ({"sizes": []}, "a transfer has 1 to 4 of each"),
-        ({"sizes": [1] * 5}, "a transfer has 1 to 4 of each"),
+        ({"sizes": []}, "a transfer has 1 to 64"),
+        ({"sizes": [1] * 65}, "a transfer has 1 to 64"),
         ({"strides": [1, 1]}, "1 sizes and 2 strides"),
         ({"sizes": [0]}, "size of dimension 0 is 0"),
-        ({"sizes": [1 << 32]}, "size of dimension 0 is 4294967296"),
-        ({"sizes": [1 << 20, 1 << 20]}, "size of dimension 0 is 1048576, outside .* 1 to 4095"),
         ({"sizes": [3], "dtype": "i8"}, "size of dimension 0 is 3, not a multiple of 4"),
-        ({"sizes": [2, 1024], "strides": [2048, 1]}, "dimension 1 is 1024, outside .* 1 to 1023"),
-        ({"sizes": [2, 4], "strides": [(1 << 20) + 1, 1]}, "stride of dimension 0 is 1048577"),
-        ({"sizes": [2, 4], "strides": [0, 1]}, "only the first of 4 dimensions can repeat"),
-        ({"sizes": [65, 1, 1, 4]}, "size of dimension 0 is 65, outside its range of 1 to 64"),
-        ({"sizes": [257, 1, 1, 4], "strides": [0, 0, 0, 1]}, "outside its range of 1 to 256"),
         ({"dtype": "i8", "strides": [4]}, "innermost stride is 4, but must be 1"),
     ],
 )
-def test_what_does_not_fit_a_bd_is_refused_and_changes_nothing(given, message):
+def test_what_no_dma_can_do_is_refused_and_changes_nothing(given, message):
     builder = txn.TransferBuilder("npu1")
     with pytest.raises(txn.EncodeError, match=message):
         fill(builder, **given)

@@ -159,12 +159,18 @@ class _Division(_Change):
     bytes: int
 
 @type_check_only
+class WideFacts(TypedDict):
+    min: int
+    places: list[dict[str, int]]
+
+@type_check_only
 class SiteFacts(TypedDict):
     min: int
     max: int
     step: int
     forbidden_bits: int
     places: list[dict[str, int]]
+    wide: WideFacts | None
 
 _Difference: TypeAlias = _PlainChange | _TransferChange | _RegisterChange | _BdChange | _Division
 _Severity: TypeAlias = Literal["error", "warning", "note"]
@@ -253,12 +259,24 @@ class Transfers:
 
 @final
 class Scheduler:
-    """The shim queues and BDs behind one builder."""
+    """The queues and BDs behind one builder."""
 
     def __new__(cls, device: str, flow: str, controller_id: int | None) -> Self: ...
-    def reserve(self, col: int, bd: int) -> None: ...
-    def start(self, builder: Builder, given: dict[str, object]) -> tuple[int, int]:
-        """Append a transfer, and return its index and its BD."""
+    def reserve(self, col: int, row: int, bd: int) -> None: ...
+    def fits(self, row: int, elem_bytes: int, sizes: Sequence[int], strides: Sequence[int]) -> bool:
+        """Whether one BD of a tile in this row holds the pattern as it is written."""
+    def start(
+        self,
+        builder: Builder,
+        given: dict[str, object],
+        pieces: Sequence[tuple[int, Sequence[int], Sequence[int]]],
+    ) -> tuple[int, int]:
+        """Start a transfer of these offsets, sizes and strides. Gives its index and first BD."""
+    def free(self, index: int) -> None: ...
+    def held_back(self) -> int: ...
+    def flush(self, builder: Builder) -> None: ...
+    def pushes(self, first: int) -> list[tuple[int, int]]:
+        """The op and the transfer of each push from the `first` on."""
     def copy(self) -> Scheduler: ...
     def wait(self, builder: Builder, index: int) -> None: ...
 
@@ -268,13 +286,7 @@ class Site:
 
     def __new__(cls, fields: SiteFacts) -> Self: ...
     @staticmethod
-    def offset(
-        stream: Stream,
-        transfers: list[int],
-        elem_bytes: int,
-        flow: str | None,
-        arg_bytes: int | None,
-    ) -> Site: ...
+    def offset(stream: Stream, transfers: list[int], elem_bytes: int, flow: str | None) -> Site: ...
     @staticmethod
     def length(stream: Stream, transfers: list[int], elem_bytes: int) -> Site: ...
     @staticmethod
@@ -282,8 +294,11 @@ class Site:
         """The op and the site of each write to a register."""
     def fields(self) -> SiteFacts: ...
 
-def bind(words: NDArray[np.uint32], sites: dict[str, Site], values: dict[str, int]) -> None:
-    """Set every site that `values` names, or none of them."""
+def bind(words: NDArray[np.uint32] | None, sites: dict[str, Site], values: dict[str, int]) -> None:
+    """Set every site that `values` names, or none of them. Without `words` it only checks."""
+
+def origins(stream: Stream) -> list[list[int | None]]:
+    """For each transfer, the words of the stream that give those of its BD, and then its push."""
 
 def splice(
     builder: Builder, stream: Stream, run: tuple[int, int, int], slices: Sequence[tuple[int, int]]

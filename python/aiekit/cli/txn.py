@@ -9,6 +9,7 @@ from pathlib import Path
 import click
 
 from aiekit.cli import txn_options as options
+from aiekit.cli import txn_patch
 from aiekit.cli.clashes import refuse_clashes
 from aiekit.errors import Error
 from aiekit.txn.decoded import DecodedStream
@@ -23,7 +24,7 @@ from aiekit.txn.transfers import Flow, transfers
 
 @click.group()
 def command() -> None:
-    """Read, check, compare and assemble TXN streams (insts.bin).
+    """Read, check, compare, assemble and patch TXN streams (insts.bin).
 
     A FILE is a binary, hex or assembler text, or an ELF; `-` is stdin. A configuration (an
     xclbin, a PDI or a CDO) is taken as the writes that it makes.
@@ -32,6 +33,9 @@ def command() -> None:
     Example:
       aiekit txn lint build/insts.bin --flow xclbin
     """
+
+
+command.add_command(txn_patch.command)
 
 
 @command.command()

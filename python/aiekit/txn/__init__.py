@@ -3,7 +3,7 @@
 from aiekit._native.txn import BdPool
 from aiekit.txn import ops
 from aiekit.txn.build.builder import Builder
-from aiekit.txn.build.patching import Patcher
+from aiekit.txn.build.patching.patcher import Patcher
 from aiekit.txn.build.transfer_builder import Ticket, TransferBuilder
 from aiekit.txn.design.model import Design
 from aiekit.txn.errors import DecodeError, EncodeError

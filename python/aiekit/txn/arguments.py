@@ -2,7 +2,7 @@
 
 import operator
 from collections.abc import Iterable, Sized
-from typing import Any, SupportsIndex, TypeGuard
+from typing import Any, TypeGuard
 
 from aiekit.quoting import excerpt
 from aiekit.txn.errors import EncodeError
@@ -34,7 +34,10 @@ def _hides(array: object) -> bool:
 
 
 def whole_number(what: str, value: object, most: int) -> int:
-    is_number = isinstance(value, SupportsIndex) and not isinstance(value, bool)
-    if not is_number or not 0 <= (number := operator.index(value)) <= most:  # type: ignore[arg-type]
+    try:
+        number = -1 if isinstance(value, bool) else operator.index(value)  # type: ignore[arg-type]
+    except TypeError:
+        number = -1
+    if not 0 <= number <= most:
         raise EncodeError(f"{what} must be a whole number from 0 to {most}, not {excerpt(value)}")
     return number

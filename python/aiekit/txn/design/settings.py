@@ -68,6 +68,12 @@ def setting(
     return Setting(initial._native if initial else None, natives, partial)
 
 
+def designs_in(source: Configuration) -> list[Design]:
+    """Every configuration that a source holds."""
+    found, _ = _read(source, None)
+    return list(found.values()) if isinstance(found, dict) else found
+
+
 def _pdi_id(id: object) -> int:
     if not isinstance(id, Integral) or not 0 <= int(id) <= _MAX_PDI_ID:
         raise Error(f"the keys of design are PDI ids from 0 to {_MAX_PDI_ID}, not {excerpt(id)}")

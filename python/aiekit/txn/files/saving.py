@@ -23,17 +23,14 @@ _CONTAINER_SUFFIXES = (".elf", ".pdi", ".xclbin")
 def save(words: NDArray[np.uint32], target: Target, *, hex: bool) -> None:
     hex = flag("hex", hex)
     if not isinstance(target, str | os.PathLike):
-        if isinstance(target, io.TextIOBase) or not hasattr(target, "write"):
-            raise Error(f"expected a path or a binary file, not {type(target).__name__}")
-        if isinstance(target, io.IOBase) and (target.closed or not target.writable()):
-            raise Error("the file is not open for writing")
-        _write(words, target, hex=hex)
+        _write(words, _writable(target), hex=hex)
         return
     with replacing(target) as file:
         if _is_elf(Path(target)):
             raise Error(
                 f"cannot save over the ELF {target}: its relocations repeat the stream's offsets, "
-                "and would no longer match. Save the bare stream elsewhere and package it again"
+                "and would no longer match. Save the bare stream elsewhere, or patch the ELF "
+                "itself with Patcher.load or `aiekit txn patch`"
             )
         if (suffix := Path(target).suffix.lower()) in _CONTAINER_SUFFIXES:
             warnings.warn(
@@ -42,6 +39,22 @@ def save(words: NDArray[np.uint32], target: Target, *, hex: bool) -> None:
                 stacklevel=3,
             )
         _write(words, file, hex=hex)
+
+
+def save_bytes(data: bytes, target: Target) -> None:
+    if isinstance(target, str | os.PathLike):
+        with replacing(target) as file:
+            file.write(data)
+    else:
+        _writable(target).write(data)
+
+
+def _writable(file: BinaryIO) -> BinaryIO:
+    if isinstance(file, io.TextIOBase) or not hasattr(file, "write"):
+        raise Error(f"expected a path or a binary file, not {type(file).__name__}")
+    if isinstance(file, io.IOBase) and (file.closed or not file.writable()):
+        raise Error("the file is not open for writing")
+    return file
 
 
 def _write(words: NDArray[np.uint32], file: BinaryIO, *, hex: bool) -> None:

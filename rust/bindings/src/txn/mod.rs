@@ -34,6 +34,7 @@ pub fn fill(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<schedule::Scheduler>()?;
     module.add_class::<views::Transfers>()?;
     module.add_function(wrap_pyfunction!(patch::bind, module)?)?;
+    module.add_function(wrap_pyfunction!(patch::origins, module)?)?;
     module.add_function(wrap_pyfunction!(splice::splice, module)?)?;
     module.add_function(wrap_pyfunction!(views::summarize, module)?)?;
     module.add_function(wrap_pyfunction!(views::findings, module)?)?;

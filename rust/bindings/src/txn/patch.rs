@@ -6,7 +6,7 @@ use pyo3::prelude::*;
 use pyo3::types::PyDict;
 use pythonize::{depythonize, pythonize};
 
-use super::convert::{integer, refused, word};
+use super::convert::{refused, word};
 use super::stream::Stream;
 use super::views::optional_flow;
 
@@ -26,11 +26,9 @@ impl Site {
         transfers: Vec<u32>,
         elem_bytes: u64,
         flow: Option<&Bound<'_, PyAny>>,
-        arg_bytes: Option<&Bound<'_, PyAny>>,
     ) -> PyResult<Self> {
-        let bytes = arg_bytes.map(|bytes| integer("arg_bytes", bytes, u64::MAX)).transpose()?;
         let selection = selection(transfers, elem_bytes, flow)?;
-        patch::offset_site(&stream.core, &selection, bytes).map(Self).map_err(refused)
+        patch::offset_site(&stream.core, &selection, None).map(Self).map_err(refused)
     }
 
     #[staticmethod]
@@ -62,10 +60,17 @@ fn selection(
     })
 }
 
-/// Sets every site that `values` names, or none of them.
+/// For each transfer, the words of the stream that give those of its BD, and then its push.
+#[pyfunction]
+pub fn origins(stream: &Stream) -> Vec<Vec<Option<usize>>> {
+    let row = |origin: patch::Origin| origin.words.into_iter().chain([origin.push]).collect();
+    patch::origins(&stream.core).into_iter().map(row).collect()
+}
+
+/// Sets every site that `values` names, or none of them. Without `words` it only checks.
 #[pyfunction]
 pub fn bind(
-    words: &Bound<'_, PyArray1<u32>>,
+    words: Option<&Bound<'_, PyArray1<u32>>>,
     sites: &Bound<'_, PyDict>,
     values: &Bound<'_, PyDict>,
 ) -> PyResult<()> {
@@ -83,6 +88,7 @@ pub fn bind(
         let number = site.get().0.check(number).map_err(wrong)?;
         checked.push((site, number));
     }
+    let Some(words) = words else { return Ok(()) };
     // Borrowed only now, since converting a value can let another thread run.
     let mut words = words.try_readwrite().map_err(refused)?;
     let words = words.as_slice_mut()?;

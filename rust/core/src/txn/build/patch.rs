@@ -9,7 +9,7 @@ use thiserror::Error;
 use crate::hw::device::{Tile, TileKind};
 use crate::hw::dma::{Field, LOCK_MAX, Role, shim_bd};
 
-use super::transfers::max_offset_bytes;
+use super::pieces::max_offset_bytes;
 use crate::txn::analysis::pattern::span_bytes;
 use crate::txn::analysis::replay::{
     BD_WORDS, Bd, Observer, Slot, State, Task, TileState, Write, replay_ops,
@@ -72,6 +72,16 @@ pub struct Site {
     /// Bits that the value must not have, as they lie outside the mask of a mask write.
     pub forbidden_bits: u32,
     pub places: Vec<Place>,
+    /// Another encoding, for values that the fields of `places` cannot hold.
+    #[serde(default)]
+    pub wide: Option<Wide>,
+}
+
+/// The places that are set from `min` on. They cover the same bits as the site's own.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Wide {
+    pub min: u64,
+    pub places: Vec<Place>,
 }
 
 impl Site {
@@ -90,7 +100,9 @@ impl Site {
     /// Sets the site in a copy of the words of the stream that it was found in.
     pub fn set(&self, words: &mut [u32], value: u64) -> Result<(), PatchError> {
         self.check(value.into())?;
-        for &Place { byte_offset, mask, shift, scale, bias, divisor } in &self.places {
+        let wide = self.wide.as_ref().filter(|wide| value >= wide.min);
+        let places = wide.map_or(&self.places, |wide| &wide.places);
+        for &Place { byte_offset, mask, shift, scale, bias, divisor } in places {
             let bits = (((value * scale + bias) / divisor) as u32) << shift;
             words[byte_offset / 4] = words[byte_offset / 4] & !mask | bits & mask;
         }
@@ -99,7 +111,7 @@ impl Site {
 
     fn unbounded(min: u64, elem_bytes: u64) -> Self {
         let step = (4 / elem_bytes).max(1);
-        Self { min, max: u64::MAX, step, forbidden_bits: 0, places: Vec::new() }
+        Self { min, max: u64::MAX, step, forbidden_bits: 0, places: Vec::new(), wide: None }
     }
 }
 
@@ -166,9 +178,10 @@ pub fn offset_site(
 }
 
 /// The elements in one run of each transfer's BD. A strided transfer grows and shrinks along the
-/// outermost dimension of the BD, so the length is a multiple of the dimensions inside that.
+/// outermost dimension of the BD, so the length is a multiple of the dimensions inside that. A BD
+/// that counts one row can only shrink, as more might be meant as further rows.
 pub fn length_site(stream: &Stream, selection: &Selection) -> Result<Site, PatchError> {
-    use shim_bd::{D0_WRAP, D1_WRAP, LENGTH};
+    use shim_bd::{D0_STEP, D0_WRAP, D1_STEP, D1_WRAP, LENGTH};
     const WHAT: &str = "length";
     let elem_bytes = selection.elem_bytes;
     let mut site = Site::unbounded(1, elem_bytes);
@@ -187,9 +200,12 @@ pub fn length_site(stream: &Stream, selection: &Selection) -> Result<Site, Patch
         site.places.push(Place::field(chosen.key, LENGTH, elem_bytes, 4));
         let mut most = u64::from(LENGTH.max());
         if let Some(counter) = counter {
-            let word = chosen.origin.words[counter.word].ok_or(unknown)?;
+            let word = chosen.origin.words[counter.word].ok_or(unknown.clone())?;
             site.places.push(Place::field(word, counter, elem_bytes, 4 * row));
             most = row * u64::from(counter.max());
+        }
+        if counter == Some(D0_WRAP) && (get(D0_STEP)? == 0 || get(D1_STEP)? != 0) {
+            most = length;
         }
         site.max = site.max.min(4 * most / elem_bytes);
         let step = 4 * row / gcd(4 * row, elem_bytes);
@@ -211,8 +227,8 @@ pub fn value_sites(stream: &Stream, address: u32) -> Vec<(u32, Site)> {
                 let most = if let Role::Lock(_) = write.role { LOCK_MAX } else { u32::MAX };
                 let places = vec![Place::word(first_word(at, &write) + distance / 4, 1, 0)];
                 let max = (mask & most).into();
-                self.1
-                    .push((at.index, Site { min: 0, max, step: 1, forbidden_bits: !mask, places }));
+                let site = Site { max, forbidden_bits: !mask, places, ..Site::unbounded(0, 4) };
+                self.1.push((at.index, site));
             }
         }
     }
@@ -232,10 +248,20 @@ fn first_word(at: &Decoded, write: &Write) -> usize {
         }
 }
 
-/// The words of the stream that a shim BD's content came from.
-#[derive(Clone, Copy, Default)]
-struct Origin {
-    words: [Option<usize>; BD_WORDS],
+/// The origin of each of the stream's transfers.
+pub fn origins(stream: &Stream) -> Vec<Origin> {
+    let wanted = BTreeSet::new();
+    let mut tracer = Tracer::new(&wanted, |_| None);
+    replay_ops(stream, &mut tracer);
+    tracer.transfers
+}
+
+/// The words of the stream that a shim BD's content came from, where one write gave all of a word.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Origin {
+    pub words: [Option<usize>; BD_WORDS],
+    /// The word that pushes it.
+    pub push: Option<usize>,
     /// The low word of the patch's `arg_plus`.
     patch: Option<usize>,
     /// The address word that the patch replaced.
@@ -255,10 +281,16 @@ struct Tracer<'a> {
     wanted: &'a BTreeSet<u32>,
     key_of: fn(&Origin) -> Option<usize>,
     origins: HashMap<(Tile, u8), Origin>,
-    /// The key of every transfer.
-    keys: Vec<Option<usize>>,
+    transfers: Vec<Origin>,
     chosen: Vec<Chosen>,
     repeats_offsets: bool,
+}
+
+impl<'a> Tracer<'a> {
+    fn new(wanted: &'a BTreeSet<u32>, key_of: fn(&Origin) -> Option<usize>) -> Self {
+        let (origins, transfers, chosen) = Default::default();
+        Self { wanted, key_of, origins, transfers, chosen, repeats_offsets: false }
+    }
 }
 
 /// Follows the selected transfers back to the words that `key_of` picks, and makes sure that no
@@ -270,15 +302,15 @@ fn trace<'a>(
     key_of: fn(&Origin) -> Option<usize>,
 ) -> Result<Tracer<'a>, PatchError> {
     let wanted = &selection.transfers;
-    let (origins, keys, chosen) = Default::default();
-    let mut tracer = Tracer { wanted, key_of, origins, keys, chosen, repeats_offsets: false };
+    let mut tracer = Tracer::new(wanted, key_of);
     replay_ops(stream, &mut tracer);
+    let keys: Vec<_> = tracer.transfers.iter().map(key_of).collect();
     let mut owners = HashMap::new();
     for &transfer in wanted {
-        let key = tracer.keys.get(transfer as usize).ok_or(PatchError::NoTransfer(transfer))?;
+        let key = keys.get(transfer as usize).ok_or(PatchError::NoTransfer(transfer))?;
         owners.insert(key.ok_or(PatchError::Unknown { transfer, what })?, transfer);
     }
-    for (other, key) in (0..).zip(&tracer.keys).filter(|(other, _)| !wanted.contains(other)) {
+    for (other, key) in (0..).zip(&keys).filter(|(other, _)| !wanted.contains(other)) {
         if let Some(&transfer) = key.and_then(|key| owners.get(&key)) {
             return Err(PatchError::Shared { transfer, other, what });
         }
@@ -315,11 +347,13 @@ impl Observer for Tracer<'_> {
         }
     }
 
-    fn push(&mut self, _: &Decoded, task: Task, tile: &TileState, _: &State) {
+    fn push(&mut self, at: &Decoded, task: Task, tile: &TileState, _: &State) {
+        let push = matches!(at.op, Op::Write { .. })
+            .then(|| at.offset / 4 + Schema::word_of(at.op.opcode(), "val", at.version));
         for (id, &bd) in tile.chain(&task) {
             let origin = self.origins.get(&(task.channel.tile, id)).copied().unwrap_or_default();
-            let (index, key) = (self.keys.len() as u32, (self.key_of)(&origin));
-            self.keys.push(key);
+            let (index, key) = (self.transfers.len() as u32, (self.key_of)(&origin));
+            self.transfers.push(Origin { push, ..origin });
             if let Some(key) = key.filter(|_| self.wanted.contains(&index)) {
                 self.chosen.push(Chosen { index, runs: task.runs, bd, origin, key });
             }

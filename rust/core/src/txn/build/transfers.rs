@@ -1,63 +1,25 @@
 //! Builds a stream from transfers instead of registers.
 //!
-//! A transfer's words are those of mlir-aie's `dma_memcpy_nd`. Its BD comes from the column's pool
+//! A transfer's words are those of mlir-aie's `dma_memcpy_nd`. Its BD comes from the tile's pool
 //! and goes back on the wait that proves it finished.
+//!
+//! A transfer of several pieces may need more pushes than a queue holds. Waiting for room at once
+//! would hang if the array can take no more until a later transfer drains it. So such pieces are
+//! held back until the caller waits, when every transfer that belongs together has been started.
 
-use std::collections::VecDeque;
+use std::collections::BTreeMap;
 
-use thiserror::Error;
+use crate::hw::device::{Device, Tile};
+use crate::hw::dma::{Channel, Direction, QUEUE_DEPTH};
 
-use crate::hw::device::{Device, Family, Tile, TileKind};
-use crate::hw::dma::{Channel, Direction, HOST_ADDRESS_BITS, QUEUE_DEPTH};
-use crate::hw::dma::{control, queue, shim_bd};
-
-use super::descriptor::{Axis, Descriptor, DescriptorError, Words, within};
-use crate::txn::analysis::lint::MAX_ARG_INDEX;
+use super::lane::Lane;
+pub use super::pieces::{Job, Memory, Piece, fits};
+pub use super::refusal::Refusal;
 use crate::txn::error::{EncodeError, in_range};
-use crate::txn::format::fields::Schema;
-use crate::txn::format::op::opcode;
 use crate::txn::{BdPool, Builder, Flow};
 
-const RANK: usize = 4;
-/// Modifiable and not bufferable, as mlir-aie chooses.
-const CACHE_POLICY: u32 = 2;
-/// More than the ops of one transfer or of one wait take.
+/// More than the ops of one piece and its wait take.
 const ROOM_WORDS: usize = 64;
-
-#[derive(Clone, Debug, Error, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Refusal {
-    #[error(transparent)]
-    Encode(#[from] EncodeError),
-    #[error(
-        "there are {sizes} sizes and {strides} strides, but a transfer has 1 to {RANK} of each"
-    )]
-    Rank { sizes: usize, strides: usize },
-    #[error(transparent)]
-    Descriptor(#[from] DescriptorError),
-    #[error(
-        "the stride of dimension {dim} is 0, but only the first of {RANK} dimensions can repeat"
-    )]
-    ZeroStride { dim: usize },
-    #[error(
-        "the queue of {channel} is full: it holds {QUEUE_DEPTH} tasks and drops any more; \
-         wait for transfer {oldest} first"
-    )]
-    QueueFull { channel: Channel, oldest: usize },
-    #[error(
-        "the BD pool of {tile} is empty: every BD is reserved or held by a transfer that no wait \
-         has proved finished"
-    )]
-    NoBd { tile: Tile },
-    #[error("BD {bd} of {tile} is held by transfer {holder}, which no wait has proved finished")]
-    BdBusy { tile: Tile, bd: u8, holder: usize },
-    #[error("BD {bd} of {tile} is reserved")]
-    BdReserved { tile: Tile, bd: u8 },
-    #[error(
-        "transfer {transfer} issues no token, nor does a later one on {channel}, so a wait would never end"
-    )]
-    NoToken { transfer: usize, channel: Channel },
-}
 
 /// A transfer between a host buffer and a shim channel. Counts are in elements, outermost first.
 #[derive(Clone, Copy, Debug)]
@@ -84,222 +46,197 @@ pub struct Ticket {
     pub bd: u8,
 }
 
-#[derive(Clone, Debug)]
-struct Started {
-    ticket: Ticket,
-    token: Option<bool>,
-    /// Where its queue word is in the stream.
-    queue_word: usize,
-}
-
-#[derive(Clone, Debug)]
-struct Column {
-    pool: BdPool,
-    /// The transfers of all its channels that no wait has proved finished, oldest first.
-    pending: VecDeque<Started>,
-}
-
-/// Tracks the shim queues and BDs behind one [`Builder`], which every call must be given.
+/// Tracks the queues and BDs behind one [`Builder`], which every call must be given.
 #[derive(Clone, Debug)]
 pub struct Scheduler {
     device: Device,
     flow: Flow,
     controller_id: Option<u8>,
-    columns: Vec<Column>,
+    /// By tile and lowest id: the even and the odd channels of a mem tile have a pool each.
+    pools: BTreeMap<(Tile, u8), BdPool>,
+    lanes: BTreeMap<Channel, Lane>,
     started: usize,
+    held_back: usize,
+    pushes: Vec<(usize, usize)>,
 }
 
 impl Scheduler {
     /// With a `controller_id`, each transfer that may issue a token first points its channel at
     /// that controller, as mlir-aie does for a tile that has one.
     pub fn new(device: Device, flow: Flow, controller_id: Option<u8>) -> Result<Self, Refusal> {
-        let pool = BdPool::new(0, TileKind::Shim.layout().bds as u8)?;
-        let columns = vec![Column { pool, pending: VecDeque::new() }; device.cols.into()];
-        Ok(Self { device, flow, controller_id, columns, started: 0 })
+        let (pools, lanes, pushes) = Default::default();
+        Ok(Self { device, flow, controller_id, pools, lanes, started: 0, held_back: 0, pushes })
     }
 
-    /// Keeps transfers off a BD that something else owns.
+    /// Keeps transfers off a shim's BD that something else owns.
     pub fn reserve(&mut self, col: u8, bd: u8) -> Result<(), Refusal> {
-        let tile = self.shim(col)?;
-        let column = &mut self.columns[usize::from(col)];
-        column.check_free(tile, bd)?;
-        column.pool.reserve(bd);
+        self.reserve_on(Tile { col, row: 0 }, bd)
+    }
+
+    pub fn reserve_on(&mut self, tile: Tile, bd: u8) -> Result<(), Refusal> {
+        self.check_tile(tile)?;
+        let layout = tile.kind().layout();
+        in_range("bd", bd, 0, u64::from(layout.bds) - 1)?;
+        self.check_free(tile, bd)?;
+        let channel = u8::from(!layout.bds_of(0).contains(&bd.into()));
+        pool_of(&mut self.pools, tile, channel)?.reserve(bd);
         Ok(())
     }
 
-    /// Appends a transfer. A refusal changes nothing.
+    /// Appends a transfer that fits one BD of a shim. A refusal changes nothing.
     pub fn start(&mut self, builder: &mut Builder, request: Request) -> Result<Ticket, Refusal> {
-        let layout = TileKind::Shim.layout();
-        let tile = self.shim(request.col)?;
-        in_range("channel", request.channel, 0, u64::from(layout.channels) - 1)?;
-        in_range("arg", request.arg, 0, MAX_ARG_INDEX)?;
-        let channel = Channel { tile, direction: request.direction, index: request.channel };
-        let (words, runs) = describe(&request, self.device.family)?;
-        let offset_bytes = self.offset_bytes(&request)?;
-        builder.check_room(ROOM_WORDS)?;
+        let Request { arg, col, direction, channel, elem_bytes, bd, token, .. } = request;
+        let Request { offset, sizes, strides, .. } = request;
+        let memory = Memory::Host { arg };
+        let job = Job { memory, col, direction, channel, elem_bytes, bd, token };
+        self.start_pieces(builder, job, &[Piece { offset, sizes, strides }])
+    }
 
-        let column = &mut self.columns[usize::from(request.col)];
-        let mut queued = column.pending.iter().filter(|started| started.ticket.channel == channel);
-        if queued.clone().count() >= QUEUE_DEPTH
-            && let Some(oldest) = queued.next()
+    /// Starts a transfer that is these pieces in order, on any tile. Those for which there is no
+    /// room in the queue or the pool are held back. A refusal changes nothing.
+    pub fn start_pieces(
+        &mut self,
+        builder: &mut Builder,
+        job: Job,
+        pieces: &[Piece],
+    ) -> Result<Ticket, Refusal> {
+        let channel = job.channel()?;
+        self.check_tile(channel.tile)?;
+        let mut encoded = job.encode(pieces, self.device.family, self.flow)?;
+        builder.check_room(ROOM_WORDS * (self.held_back + pieces.len()))?;
+        if let Some(lane) = self.lanes.get(&channel)
+            && lane.transfers().count() >= QUEUE_DEPTH
+            && let Some(oldest) = lane.transfers().next()
         {
-            return Err(Refusal::QueueFull { channel, oldest: oldest.ticket.index });
+            return Err(Refusal::QueueFull { channel, oldest });
         }
-        let bd = column.take(tile, request.bd)?;
-
-        let address = tile.address(layout.bd_offset(bd));
-        builder.blockwrite(address, words.as_slice(), 0, 0);
-        let patched = address + 4 * shim_bd::ADDRESS_LOW.word as u32;
-        builder.arg_patch(patched, request.arg, offset_bytes, self.flow)?;
-        if let Some(id) = self.controller_id.filter(|_| request.token != Some(false)) {
-            let value = u32::from(id) << control::CONTROLLER_ID.lsb;
-            builder.maskwrite32(channel.control_address(), value, control::controller_mask(id));
-        }
-        let mut push = [0];
-        queue::BD.set(&mut push, bd.into());
-        queue::REPEAT.set(&mut push, runs - 1);
-        queue::TOKEN.set(&mut push, (request.token == Some(true)).into());
-        let queue_word =
-            builder.words.len() + Schema::word_of(opcode::WRITE, "val", builder.info.version);
-        builder.write32(channel.queue_address(), push[0]);
-
-        let ticket = Ticket { index: self.started, channel, bd };
+        let bd = self.take(channel, job.bd)?;
+        encoded[0].bd = Some(bd);
+        let index = self.started;
         self.started += 1;
-        column.pending.push_back(Started { ticket, token: request.token, queue_word });
-        Ok(ticket)
+        self.held_back += encoded.len();
+        self.lanes.entry(channel).or_insert_with(|| Lane::new(channel)).add(index, encoded);
+        self.push_what_fits(builder, channel)?;
+        Ok(Ticket { index, channel, bd })
     }
 
     /// Appends the syncs that prove a transfer finished, and frees every BD that they prove free.
     /// Tokens arrive in order, so those of earlier transfers on the channel are taken first.
     pub fn wait(&mut self, builder: &mut Builder, ticket: Ticket) -> Result<(), Refusal> {
         let Ticket { index, channel, .. } = ticket;
-        self.shim(channel.tile.col)?;
-        builder.check_room(ROOM_WORDS)?;
-        let Column { pool, pending } = &mut self.columns[usize::from(channel.tile.col)];
-        let Some(position) = pending.iter().position(|started| started.ticket == ticket) else {
+        let Some(lane) = self.lanes.get(&channel).filter(|lane| lane.is_unproved(index)) else {
             return Ok(());
         };
-        let can_prove = |s: &&mut Started| s.ticket.channel == channel && s.token != Some(false);
-        let Some(proof) = pending.iter_mut().skip(position).find(can_prove) else {
+        if !lane.can_prove(index) {
             return Err(Refusal::NoToken { transfer: index, channel });
-        };
-        proof.token = Some(true);
-        builder.words[proof.queue_word] |= queue::TOKEN.mask();
-        let last = proof.ticket.index;
-
-        let finished = |s: &Started| s.ticket.channel == channel && s.ticket.index <= last;
-        // Newest first, so that the pool hands the same BDs out in the same order.
-        for started in pending.iter().rev().filter(|started| finished(started)) {
-            pool.push(started.ticket.bd)?;
-            if started.token == Some(true) {
-                builder.sync(channel.tile.col, 0, channel.direction as u8, channel.index, 1, 1);
-            }
         }
-        pending.retain(|started| !finished(started));
-        Ok(())
+        builder.check_room(ROOM_WORDS * (self.held_back + 1))?;
+        self.flush(builder)?;
+        let (lane, pool) = self.parts(channel)?;
+        Ok(lane.prove(builder, pool, index)?)
     }
 
-    fn shim(&self, col: u8) -> Result<Tile, EncodeError> {
-        in_range("col", col, 0, u64::from(self.device.cols).saturating_sub(1))?;
-        Ok(Tile { col, row: 0 })
+    /// Takes the caller's word that a transfer has finished, and with it those before it on its
+    /// channel. Their BDs and their places in the queue are free again, with no op.
+    pub fn free(&mut self, ticket: Ticket) -> Result<(), Refusal> {
+        let (lane, pool) = self.parts(ticket.channel)?;
+        if lane.holds_back(ticket.index) {
+            return Err(Refusal::Unfinished(ticket.index));
+        }
+        Ok(lane.free(pool, ticket.index)?)
     }
 
-    fn offset_bytes(&self, request: &Request) -> Result<u64, EncodeError> {
-        let &Request { offset, elem_bytes, .. } = request;
-        let most = max_offset_bytes(Some(self.flow), request.arg.into()) / elem_bytes;
-        let bytes = in_range("offset", offset, 0, most)? * elem_bytes;
-        if bytes % 4 != 0 {
-            return Err(EncodeError::Unaligned {
-                field: "offset",
-                value: offset,
-                unit: 4 / elem_bytes,
+    /// How many pieces are not in the stream yet. It is complete only after [`Self::flush`].
+    pub fn held_back(&self) -> usize {
+        self.held_back
+    }
+
+    /// The op of each push so far, and the transfer that it belongs to.
+    pub fn pushes(&self) -> &[(usize, usize)] {
+        &self.pushes
+    }
+
+    /// Pushes the pieces that are held back, with the waits that make room for them.
+    ///
+    /// The channels go through their bytes in step. An output is waited for only when the inputs
+    /// would otherwise get ahead of the outputs that are pushed, since its data comes last.
+    pub fn flush(&mut self, builder: &mut Builder) -> Result<(), Refusal> {
+        if self.held_back == 0 {
+            return Ok(());
+        }
+        let behind = self.lanes.iter().filter(|(_, lane)| lane.is_behind());
+        let spans: Vec<_> = behind.map(|(&channel, lane)| (channel, lane.unfinished())).collect();
+        for &(channel, _) in &spans {
+            self.push_what_fits(builder, channel)?;
+        }
+        loop {
+            let shares = spans.iter().filter_map(|(channel, span)| {
+                let lane = self.lanes.get(channel).filter(|lane| lane.is_behind())?;
+                let is_output = channel.direction == Direction::S2MM;
+                let bytes = if is_output { lane.pushed_end() } else { lane.oldest_end() };
+                let share = (bytes - span.start) as f64 / (span.end - span.start) as f64;
+                Some((share, is_output, *channel))
             });
+            let least = shares.min_by(|a, b| a.0.total_cmp(&b.0).then(a.1.cmp(&b.1)));
+            let Some((_, _, channel)) = least else { return Ok(()) };
+            let (lane, pool) = self.parts(channel)?;
+            lane.make_room(builder, pool)?;
+            self.push_what_fits(builder, channel)?;
         }
-        Ok(bytes)
     }
-}
 
-/// aiebu, which packages ELFs, refuses an `arg_plus` of over 32 bits.
-pub(super) fn max_offset_bytes(flow: Option<Flow>, arg: u64) -> u64 {
-    match flow {
-        Some(Flow::Elf | Flow::InstructionElf) => u32::MAX.into(),
-        _ => (1 << HOST_ADDRESS_BITS) - 1 - Flow::Xclbin.fold(arg),
+    fn push_what_fits(&mut self, builder: &mut Builder, channel: Channel) -> Result<(), Refusal> {
+        let controller_id = self.controller_id;
+        loop {
+            let (lane, pool) = self.parts(channel)?;
+            let Some(transfer) = lane.push(builder, pool, controller_id)? else { return Ok(()) };
+            self.held_back -= 1;
+            self.pushes.push((builder.op_count() - 1, transfer));
+        }
     }
-}
 
-impl Column {
+    fn parts(&mut self, channel: Channel) -> Result<(&mut Lane, &mut BdPool), EncodeError> {
+        let lane = self.lanes.entry(channel).or_insert_with(|| Lane::new(channel));
+        Ok((lane, pool_of(&mut self.pools, channel.tile, channel.index)?))
+    }
+
+    fn check_tile(&self, tile: Tile) -> Result<(), EncodeError> {
+        in_range("col", tile.col, 0, u64::from(self.device.cols).saturating_sub(1))?;
+        let rows = crate::txn::DeviceInfo::from(self.device).rows;
+        in_range("row", tile.row, 0, u64::from(rows) - 1).map(drop)
+    }
+
     fn check_free(&self, tile: Tile, bd: u8) -> Result<(), Refusal> {
-        in_range("bd", bd, 0, u64::from(TileKind::Shim.layout().bds) - 1)?;
-        match self.pending.iter().find(|started| started.ticket.bd == bd) {
-            Some(holder) => Err(Refusal::BdBusy { tile, bd, holder: holder.ticket.index }),
+        let mut lanes = self.lanes.iter().filter(|(channel, _)| channel.tile == tile);
+        match lanes.find_map(|(_, lane)| lane.holder(bd)) {
+            Some(holder) => Err(Refusal::BdBusy { tile, bd, holder }),
             None => Ok(()),
         }
     }
 
-    fn take(&mut self, tile: Tile, wanted: Option<u8>) -> Result<u8, Refusal> {
+    fn take(&mut self, channel: Channel, wanted: Option<u8>) -> Result<u8, Refusal> {
+        let Channel { tile, index, .. } = channel;
         let Some(bd) = wanted else {
-            return self.pool.pop().map_err(|_| Refusal::NoBd { tile });
+            let pool = pool_of(&mut self.pools, tile, index)?;
+            return pool.pop().map_err(|_| Refusal::NoBd { tile });
         };
+        let ids = tile.kind().layout().bds_of(index);
+        in_range("bd", bd, ids.start.into(), u64::from(ids.end) - 1)?;
         self.check_free(tile, bd)?;
-        if self.pool.take(bd) { Ok(bd) } else { Err(Refusal::BdReserved { tile, bd }) }
+        let taken = pool_of(&mut self.pools, tile, index)?.take(bd);
+        if taken { Ok(bd) } else { Err(Refusal::BdReserved { tile, bd }) }
     }
 }
 
-/// The words of a BD for the request's access pattern, and how often it must run.
-fn describe(request: &Request, family: Family) -> Result<(Words, u32), Refusal> {
-    let &Request { sizes, strides, elem_bytes, .. } = request;
-    if sizes.len() != strides.len() || !(1..=RANK).contains(&sizes.len()) {
-        return Err(Refusal::Rank { sizes: sizes.len(), strides: strides.len() });
-    }
-    if ![1, 2, 4, 8].contains(&elem_bytes) {
-        return Err(EncodeError::Range {
-            field: "elem_bytes",
-            value: elem_bytes.into(),
-            min: 1,
-            max: 8,
-        }
-        .into());
-    }
-    // The hardware counts dimensions from the innermost, and the caller from the outermost.
-    let given = |level: usize| sizes.len().wrapping_sub(level + 1);
-    let axis = |level| Axis::Dimension(given(level));
-    let size = |level| i128::from(sizes.get(given(level)).copied().unwrap_or(1));
-    let stride = |level| i128::from(strides.get(given(level)).copied().unwrap_or(0));
-
-    let mut bd = Descriptor { elem_bytes, ..Descriptor::default() };
-    let longest = u64::from(shim_bd::LENGTH.max());
-    let mut length_words = bd.in_words("size", axis(0), size(0), 1, longest)?;
-    for level in [1, 2] {
-        length_words *= within("size", axis(level), size(level), 1, longest / length_words)?;
-    }
-    bd.length = size(0) * size(1) * size(2);
-
-    // A dimension of one element takes no step, but mlir-aie stores the innermost all the same.
-    let steps = |level| size(level) > 1 || (level == 0 && elem_bytes == 4);
-    let dims = [2, 1, 0].map(|level| (size(level), if steps(level) { stride(level) } else { 0 }));
-    let contiguous = stride(0) == 1
-        && (size(1) == 1 || stride(1) == size(0))
-        && (size(2) == 1 || stride(2) == size(0) * size(1));
-    if !contiguous {
-        if let Some(level) = (0..dims.len()).find(|&level| size(level) > 1 && stride(level) == 0) {
-            return Err(Refusal::ZeroStride { dim: given(level) });
-        }
-        bd.dims = &dims;
-    }
-    let counter = if stride(3) == 0 { queue::REPEAT } else { shim_bd::ITERATION_WRAP };
-    let runs = within("size", axis(3), size(3), 1, u64::from(counter.max()) + 1)?;
-    bd.iteration = Some((size(3), stride(3), 0));
-
-    let mut words = bd.encode(TileKind::Shim, family).map_err(|mut error| {
-        use DescriptorError::{Granule, Range};
-        if let Range { min, .. } = &mut error {
-            *min = 1;
-        }
-        if let Range { axis: named, .. } | Granule { axis: named, .. } = &mut error {
-            *named = axis(if let Axis::Dimension(dim) = named { 2 - *dim } else { 3 });
-        }
-        error
-    })?;
-    words.set(shim_bd::AXCACHE, CACHE_POLICY)?;
-    Ok((words, runs as u32))
+fn pool_of(
+    pools: &mut BTreeMap<(Tile, u8), BdPool>,
+    tile: Tile,
+    channel: u8,
+) -> Result<&mut BdPool, EncodeError> {
+    use std::collections::btree_map::Entry;
+    let ids = tile.kind().layout().bds_of(channel);
+    Ok(match pools.entry((tile, ids.start as u8)) {
+        Entry::Occupied(pool) => pool.into_mut(),
+        Entry::Vacant(place) => place.insert(BdPool::new(ids.start as u8, ids.end as u8)?),
+    })
 }
