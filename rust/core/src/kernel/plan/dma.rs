@@ -76,7 +76,6 @@ pub struct Transfers {
 }
 
 impl Transfers {
-    /// At first there is only the choice of none.
     pub fn new(axes: &[Axis]) -> Transfers {
         let digits = digits(axes);
         let sides = [FROM, TO].map(|stride| {
@@ -84,17 +83,31 @@ impl Transfers {
             let is_dense = strides == dense_strides(&digits, order(&digits, stride)).0;
             vec![Side::new(&digits, None, strides, is_dense)]
         });
-        Transfers { digits, sides }
+        let mut transfers = Transfers { digits, sides };
+        // One transfer that does it all may need many cuts, yet is better than two with few.
+        if axes.iter().all(|axis| axis.from > 0) {
+            transfers.offer(0, order(&transfers.digits, TO));
+            transfers.offer(1, order(&transfers.digits, FROM));
+        }
+        transfers
+    }
+
+    /// Adds the transfer that visits a side's digits in this order, if there is one.
+    fn offer(&mut self, side: usize, order: Vec<usize>) {
+        let (digits, stride) = (&self.digits, [FROM, TO][side]);
+        if let Some(dims) = dims(order.iter().map(|&at| (digits[at].size, stride(&digits[at])))) {
+            let strides = dense_strides(digits, order).0;
+            self.sides[side].push(Side::new(digits, Some(dims), strides, true));
+        }
     }
 
     /// Adds the transfers that cut their side in so many places.
     pub fn add(&mut self, cuts: usize) {
-        let digits = &self.digits;
-        for (stride, sides) in [FROM, TO].into_iter().zip(&mut self.sides) {
-            let plain = order(digits, stride);
+        for (side, stride) in [FROM, TO].into_iter().enumerate() {
+            let plain = order(&self.digits, stride);
             for ends in (1..plain.len()).combinations(cuts) {
                 let first = &plain[..ends.first().copied().unwrap_or(plain.len())];
-                let first_bytes: usize = first.iter().map(|&at| digits[at].size).product();
+                let first_bytes: usize = first.iter().map(|&at| self.digits[at].size).product();
                 if !first_bytes.is_multiple_of(WORD_BYTES)
                     || cuts == MAX_CUTS && first_bytes > WORD_BYTES
                 {
@@ -110,17 +123,7 @@ impl Transfers {
                         continue;
                     }
                     let rest = runs.iter().flat_map(|&&(start, end)| &plain[start..end]);
-                    let order = first.iter().chain(rest).copied().collect_vec();
-                    if let Some(dims) =
-                        dims(order.iter().map(|&at| (digits[at].size, stride(&digits[at]))))
-                    {
-                        sides.push(Side::new(
-                            digits,
-                            Some(dims),
-                            dense_strides(digits, order).0,
-                            true,
-                        ));
-                    }
+                    self.offer(side, first.iter().chain(rest).copied().collect());
                 }
             }
         }
@@ -141,7 +144,7 @@ impl Transfers {
         let leaving: FxHashMap<_, _> = leaving.rev().map(|side| (&side.strides, side)).collect();
         let pairs = arriving.filter_map(|side| Some((side, *leaving.get(&side.strides)?)));
         let rank = |(one, other): &(&Side, &Side)| {
-            (one.complexity() + other.complexity(), other.complexity())
+            (one.dims.is_some() && other.dims.is_some(), one.complexity() + other.complexity(), other.complexity())
         };
         pairs.min_by_key(rank).map(|(arriving, leaving)| self.split(arriving, leaving))
     }
