@@ -144,7 +144,11 @@ impl Transfers {
         let leaving: FxHashMap<_, _> = leaving.rev().map(|side| (&side.strides, side)).collect();
         let pairs = arriving.filter_map(|side| Some((side, *leaving.get(&side.strides)?)));
         let rank = |(one, other): &(&Side, &Side)| {
-            (one.dims.is_some() && other.dims.is_some(), one.complexity() + other.complexity(), other.complexity())
+            (
+                one.dims.is_some() && other.dims.is_some(),
+                one.complexity() + other.complexity(),
+                other.complexity(),
+            )
         };
         pairs.min_by_key(rank).map(|(arriving, leaving)| self.split(arriving, leaving))
     }

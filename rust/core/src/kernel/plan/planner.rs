@@ -12,11 +12,11 @@ use super::limits::Limits;
 use super::loops::arrangements;
 use super::pass::{Pass, Region, merged};
 use super::routes;
-use super::tile::gathers::{Pairing, Searches};
+use super::tile::gathers::{Pairing, Phrasing, Searches};
 use super::tile::network::networks;
 use super::tile::path::Paths;
 use super::tile::{Program, Recipe, Tile, allocate, runs};
-use super::tiling::{Block, Map, step_choices};
+use super::tiling::{Block, Map, Tiling, step_choices};
 use crate::hw::cores::DEFAULT_STACK_BYTES;
 use crate::hw::modes::{REGISTER_BYTES, Target};
 use crate::hw::slots::{WORD_BYTES, widest_access_bytes};
@@ -85,7 +85,7 @@ impl<'a> Planner<'a> {
 
     /// In one pass or several. `depth` counts the routes that this pass is a leg of.
     fn routes(&mut self, pass: &Pass, depth: usize) -> Front {
-        let mut front = self.single(pass);
+        let mut front = self.single(pass, depth == 0);
         let registers = pass.written_bytes().div_ceil(REGISTER_BYTES);
         let is_good = |front: &Front| match depth {
             0 => {
@@ -117,7 +117,7 @@ impl<'a> Planner<'a> {
         front
     }
 
-    fn single(&mut self, pass: &Pass) -> Front {
+    fn single(&mut self, pass: &Pass, is_whole_job: bool) -> Front {
         if let Some(front) = self.passes.get(pass) {
             return front.clone();
         }
@@ -126,43 +126,66 @@ impl<'a> Planner<'a> {
         }
         let (shared, map) = (Rc::new(pass.clone()), Map::new(pass));
         let mut front = Front::default();
+        let mut tried = Vec::new();
         for steps in step_choices(pass) {
-            if self.stop.load(Ordering::Relaxed) {
-                break;
+            if let Some(tiling) = map.tiling(&steps, self.target) {
+                let own = self.tiled(&shared, &tiling, &[Phrasing::Plain]);
+                tried.push((own.fewest_cycles(), tiling));
+                front.merge(own);
             }
-            let Some(tiling) = map.tiling(&steps, self.target) else { continue };
-            let mut recipes = vec![None; tiling.tiles.len()];
-            let mut so_far = Front::start();
-            // Blocks without loops come last, where they can be joined.
-            for block in tiling.blocks.iter().sorted_by_key(|block| block.loops.is_empty()) {
-                if !so_far.is_empty() {
-                    let tile = &tiling.tiles[block.tile];
-                    let recipes =
-                        recipes[block.tile].get_or_insert_with(|| self.recipes(tile, pass));
-                    so_far = so_far.then(&arrangements(&shared, block, recipes));
-                }
+        }
+        // Where the search had a say, the best few tilings get a second opinion.
+        if is_whole_job && !front.is_empty() && self.searches.is_used() {
+            self.searches.allow(self.limits.gathers / 2);
+            let near = front.fewest_cycles() * 9 / 8;
+            tried.sort_by_key(|&(cycles, _)| cycles);
+            for (_, tiling) in tried.iter().take(3).filter(|&&(cycles, _)| cycles <= near) {
+                front.merge(self.tiled(&shared, tiling, &Phrasing::ALL));
             }
-            front.merge(so_far);
         }
         self.passes.insert(pass.clone(), front.clone());
         front
     }
 
-    fn recipes(&mut self, tile: &Tile, pass: &Pass) -> Rc<[Recipe]> {
-        self.limits.halves = self.limits.halves.saturating_sub(tile.pieces.len());
-        let (target, mut recipes) = (self.target, Vec::new());
-        let mut offer = |program: Program| {
-            allocate(&program, pass, target)
-                .into_iter()
-                .for_each(|recipe| recipe.offer(&mut recipes));
-        };
-        let networks = networks(tile, &mut self.paths);
-        let is_settled = networks.is_settled && !self.limits.is_thorough;
-        networks.programs.into_iter().chain(runs::programs(tile)).for_each(&mut offer);
-        for (whole_loads, whole_stores) in iproduct!([false, true], [false, true]) {
-            if !is_settled && whole_loads <= tile.whole_loads && whole_stores <= tile.whole_stores {
-                self.searches.program(tile, Pairing { whole_loads, whole_stores }).map(&mut offer);
+    fn tiled(&mut self, pass: &Rc<Pass>, tiling: &Tiling, phrasings: &[Phrasing]) -> Front {
+        let mut recipes = vec![None; tiling.tiles.len()];
+        let mut so_far = Front::start();
+        // Blocks without loops come last, where they can be joined.
+        for block in tiling.blocks.iter().sorted_by_key(|block| block.loops.is_empty()) {
+            if so_far.is_empty() || self.stop.load(Ordering::Relaxed) {
+                return Front::default();
             }
+            let tile = &tiling.tiles[block.tile];
+            let recipes =
+                recipes[block.tile].get_or_insert_with(|| self.recipes(tile, pass, phrasings));
+            so_far = so_far.then(&arrangements(pass, block, recipes));
+        }
+        so_far
+    }
+
+    fn recipes(&mut self, tile: &Tile, pass: &Pass, phrasings: &[Phrasing]) -> Rc<[Recipe]> {
+        self.limits.halves = self.limits.halves.saturating_sub(tile.pieces.len());
+        let networks = networks(tile, &mut self.paths);
+        let mut programs = networks.programs;
+        programs.extend(runs::programs(tile));
+        if !networks.is_settled || self.limits.is_thorough {
+            for (&phrasing, whole_loads, whole_stores) in
+                iproduct!(phrasings, [false, true], [false, true])
+            {
+                if whole_loads <= tile.whole_loads && whole_stores <= tile.whole_stores {
+                    let found = self.searches.program(
+                        tile,
+                        Pairing { whole_loads, whole_stores },
+                        phrasing,
+                    );
+                    programs.extend(found.as_ref().and_then(Program::with_shortcuts));
+                    programs.extend(found);
+                }
+            }
+        }
+        let mut recipes = Vec::new();
+        for recipe in programs.iter().filter_map(|program| allocate(program, pass, self.target)) {
+            recipe.offer(&mut recipes);
         }
         recipes.into()
     }

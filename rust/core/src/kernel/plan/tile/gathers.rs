@@ -28,20 +28,61 @@ pub struct Pairing {
     pub whole_stores: bool,
 }
 
+/// Ways to put the same question. The search is a heuristic, so its answers to them differ a little.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Phrasing {
+    Plain,
+    ResultsReversed,
+    SourcesReversed,
+    AllAtOnce,
+}
+
+impl Phrasing {
+    pub const ALL: [Phrasing; 4] = [
+        Phrasing::Plain,
+        Phrasing::ResultsReversed,
+        Phrasing::SourcesReversed,
+        Phrasing::AllAtOnce,
+    ];
+}
+
 impl<'a> Searches<'a> {
+    pub fn is_used(&self) -> bool {
+        !self.plans.is_empty()
+    }
+
+    pub fn allow(&mut self, more: usize) {
+        self.budget += more;
+    }
+
     pub fn new(target: Target, budget: usize, stop: &'a AtomicBool) -> Searches<'a> {
         let options = shuffle::Options { target, ..Default::default() };
         Searches { options, stop, plans: FxHashMap::default(), budget }
     }
 
     /// None if a gather is too large, or the budget is spent.
-    pub fn program<'t>(&mut self, tile: &'t Tile, pairing: Pairing) -> Option<Program<'t>> {
+    pub fn program<'t>(
+        &mut self,
+        tile: &'t Tile,
+        pairing: Pairing,
+        phrasing: Phrasing,
+    ) -> Option<Program<'t>> {
         let mut program = Program::new(tile);
-        for pieces in independent_parts(tile, pairing) {
-            let sources =
-                pair_up(&source_halves(pieces.iter().copied()), |at| at, pairing.whole_loads);
-            let results = pair_pieces(pieces, pairing.whole_stores);
-            let plan = self.plan(gather(&sources, &results)?, sources.len() * results.len())?;
+        let parts = match phrasing {
+            Phrasing::AllAtOnce => vec![tile.pieces.iter().collect()],
+            _ => independent_parts(tile, pairing),
+        };
+        for pieces in parts {
+            let read = source_halves(pieces.iter().copied());
+            let mut sources = pair_up(&read, |at| at, pairing.whole_loads);
+            let mut results = pair_pieces(pieces, pairing.whole_stores);
+            match phrasing {
+                Phrasing::ResultsReversed => results.reverse(),
+                Phrasing::SourcesReversed => sources.reverse(),
+                _ => {}
+            }
+            let gather = gather(&sources, &results)?;
+            let plan = self.plan(gather, sources.len() * results.len())?;
             let mut ids = Vec::new();
             for &node in &plan.nodes {
                 ids.push(match node {

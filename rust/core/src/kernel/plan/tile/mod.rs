@@ -10,6 +10,7 @@ mod order;
 pub mod path;
 mod program;
 pub mod runs;
+mod shortcuts;
 pub mod stages;
 mod symbols;
 
