@@ -23,7 +23,7 @@ impl Limits {
     pub fn of(effort: Effort) -> Limits {
         match effort {
             Effort::Default => Limits {
-                gathers: 3000,
+                gathers: 3500,
                 path_steps: 1000,
                 all_path_steps: 60_000,
                 halves: 12_000,

@@ -78,41 +78,62 @@ impl<'a> Planner<'a> {
         // Scratch beyond twice the output is only worth having in place of scalar code.
         let allowances = [room.min(2 * job.written_bytes()), room];
         let spares = allowances.map(|bytes| 0..bytes.max(LEAST_SCRATCH_BYTES)).into_iter().dedup();
-        let mut fronts = spares.map(|spare| self.routes(&Pass { spare, ..pass.clone() }, 0));
+        let halves = self.limits.halves;
+        let mut fronts = spares.map(|spare| {
+            self.limits.halves = halves;
+            self.best(&Pass { spare, ..pass.clone() })
+        });
         let code = fronts.find(|front| !front.is_empty())?.fastest(self.target)?;
         Some(Code { dma_in: split.dma_in.clone(), dma_out: split.dma_out.clone(), ..code })
     }
 
-    /// In one pass or several. `depth` counts the routes that this pass is a leg of.
-    fn routes(&mut self, pass: &Pass, depth: usize) -> Front {
-        let mut front = self.single(pass, depth == 0);
+    /// In one pass or, if that is slow, in several.
+    fn best(&mut self, pass: &Pass) -> Front {
+        let mut front = self.single(pass, true);
         let registers = pass.written_bytes().div_ceil(REGISTER_BYTES);
-        let is_good = |front: &Front| match depth {
-            0 => {
-                front.fewest_cycles() <= self.limits.fast_enough * registers + 2 * LOOP_ENTRY_CYCLES
-            }
-            1 => front.fewest_instructions() <= MAX_INSTRUCTIONS / 3,
-            _ => true,
-        };
-        if is_good(&front) || pass.cell.len() > 1 {
+        let enough = self.limits.fast_enough * registers + 2 * LOOP_ENTRY_CYCLES;
+        if front.fewest_cycles() <= enough || pass.cell.len() > 1 {
             return front;
         }
-        let may_use_out = ![pass.source.buffer, pass.destination.buffer].contains(&Buffer::Out)
-            && pass.written_bytes().next_multiple_of(REGISTER_BYTES) <= self.spare_out_bytes;
-        let paddings = if depth == 0 { routes::paddings(pass) } else { Vec::new() };
-        for route in routes::splits(pass, may_use_out).into_iter().chain(paddings) {
-            let mut so_far = Front::start();
-            for leg in &route {
-                let least = leg.written_bytes() / widest_access_bytes(self.target);
-                if so_far.fewest_cycles().saturating_add(least) >= front.fewest_cycles()
-                    && (depth == 0 || so_far.is_empty())
-                {
-                    so_far = Front::default();
-                    break;
-                }
-                so_far = so_far.then(&self.routes(leg, depth + 1));
+        let kinds = [routes::splits, routes::paddings, routes::streams];
+        let routes = kinds.map(|kind| kind(pass, self.spare_out_bytes)).concat();
+        // Every route gets its turn before any has its own passes split.
+        for (plan, route) in iproduct!([Planner::whole_leg, Planner::split_leg], &routes) {
+            front.merge(self.route(route, front.fewest_cycles(), plan));
+        }
+        front
+    }
+
+    /// Empty once it cannot take fewer cycles than `to_beat`.
+    fn route(
+        &mut self,
+        legs: &[Pass],
+        to_beat: usize,
+        plan: fn(&mut Self, &Pass) -> Front,
+    ) -> Front {
+        let mut so_far = Front::start();
+        for (done, leg) in legs.iter().enumerate() {
+            let bytes_left: usize = legs[done..].iter().map(Pass::written_bytes).sum();
+            let least = bytes_left / widest_access_bytes(self.target);
+            if so_far.fewest_cycles().saturating_add(least) >= to_beat {
+                return Front::default();
             }
-            front.merge(so_far);
+            so_far = so_far.then(&plan(self, leg));
+        }
+        so_far
+    }
+
+    fn whole_leg(&mut self, leg: &Pass) -> Front {
+        self.single(leg, false)
+    }
+
+    /// Two passes may take less code than one, and so leave the other legs more.
+    fn split_leg(&mut self, leg: &Pass) -> Front {
+        let mut front = self.whole_leg(leg);
+        if front.fewest_instructions() > MAX_INSTRUCTIONS / 4 {
+            for route in routes::splits(leg, self.spare_out_bytes) {
+                front.merge(self.route(&route, usize::MAX, Planner::whole_leg));
+            }
         }
         front
     }

@@ -3,7 +3,7 @@
 //! One pass needs a tile that is aligned on both sides at once, which with odd sizes can be too
 //! large for the registers or the code. A stop on the way lets each pass face one odd side only.
 
-use itertools::Itertools;
+use itertools::{Itertools, iproduct};
 
 use super::pass::{FROM, Pass, Region, Stride, TO, dense_strides, digits, order, period};
 use crate::hw::modes::REGISTER_BYTES;
@@ -17,7 +17,7 @@ type Stop = (Vec<usize>, usize);
 
 /// Two passes. The layout between them has bits innermost that suit one side or both: that side's own
 /// inner bits, or bits beyond its odd digits, which make a register hold many odd blocks side by side.
-pub fn splits(pass: &Pass, may_use_out: bool) -> Vec<Vec<Pass>> {
+pub fn splits(pass: &Pass, out_bytes: usize) -> Vec<Vec<Pass>> {
     let digits = digits(&pass.axes);
     let is_binary = |&at: &usize| digits[at].size == 2;
     let [source, destination] = [FROM, TO].map(|side| order(&digits, side));
@@ -47,22 +47,51 @@ pub fn splits(pass: &Pass, may_use_out: bool) -> Vec<Vec<Pass>> {
             dense_strides(&digits, bits.into_iter().chain(rest).unique())
         },
     );
-    stops.unique().filter_map(|stop| through(pass, &digits, &[stop], may_use_out)).collect()
+    stops.unique().filter_map(|stop| through(pass, &digits, &[stop], out_bytes)).collect()
+}
+
+/// A pass for every one or two inner bits of a side. Each zips or unzips long streams, so it takes
+/// hardly any code, however odd the other side is.
+pub fn streams(pass: &Pass, out_bytes: usize) -> Vec<Vec<Pass>> {
+    let digits = digits(&pass.axes);
+    let [source, destination] = [FROM, TO].map(|side| order(&digits, side));
+    let shared = source.iter().zip(&destination).take_while(|(one, other)| one == other).count();
+    let ends = [&source, &destination].map(|order| dense_strides(&digits, order.iter().copied()));
+    let mut routes = Vec::new();
+    for (is_forward, bits_a_pass) in iproduct!([true, false], [2, 1]) {
+        let [inner, outer] =
+            if is_forward { [&source, &destination] } else { [&destination, &source] };
+        let bits = inner.iter().take(HALF_BITS + 2).take_while(|&&at| digits[at].size == 2).count();
+        let stop = |moved: usize| {
+            let order = inner[..shared].iter().chain(&inner[moved..bits]).chain(outer);
+            dense_strides(&digits, order.copied().unique())
+        };
+        let stops =
+            (shared..bits).step_by(bits_a_pass).map(stop).filter(|stop| !ends.contains(stop));
+        let mut stops = stops.dedup().collect_vec();
+        if !is_forward {
+            stops.reverse();
+        }
+        if stops.len() > 1 && source.len() == destination.len() {
+            routes.extend(through(pass, &digits, &stops, out_bytes));
+        }
+    }
+    routes
 }
 
 /// Passes through layouts in which an inner axis is padded, so that its rows are aligned.
-pub fn paddings(pass: &Pass) -> Vec<Vec<Pass>> {
+pub fn paddings(pass: &Pass, out_bytes: usize) -> Vec<Vec<Pass>> {
     let axes = &pass.axes;
     let stop = |axes: &[Axis], side| dense_strides(axes, order(axes, side));
     let mut routes = Vec::new();
     for side in [TO, FROM] {
         for padded in padded(axes, side) {
-            routes.extend(through(pass, axes, &[stop(&padded, side)], false));
+            routes.extend(through(pass, axes, &[stop(&padded, side)], out_bytes));
         }
     }
     for padded in padded(axes, FROM).iter().flat_map(|half_done| padded(half_done, TO)) {
         let stops = [stop(&padded, FROM), stop(&padded, TO)];
-        let Some(mut route) = through(pass, axes, &stops, false) else { continue };
+        let Some(mut route) = through(pass, axes, &stops, out_bytes) else { continue };
         // Moving the padding too leaves the middle pass no ragged edge.
         let middle =
             (0..axes.len()).map(|at| Axis::new(padded[at].size, stops[0].0[at], stops[1].0[at]));
@@ -95,20 +124,36 @@ fn padded(axes: &[Axis], side: Stride) -> Vec<Vec<Axis>> {
     choices.into_iter().dedup().collect()
 }
 
-/// None if the stops do not fit, or one of them changes nothing.
-fn through(pass: &Pass, axes: &[Axis], stops: &[Stop], may_use_out: bool) -> Option<Vec<Pass>> {
+/// None if the stops do not fit, or one of them changes nothing. `out_bytes` of `out` are free until
+/// the last pass. A stop is only needed until the next is written, so they take turns.
+fn through(pass: &Pass, axes: &[Axis], stops: &[Stop], out_bytes: usize) -> Option<Vec<Pass>> {
     let end = |side: Stride, region| (axes.iter().map(side).collect_vec(), region);
-    let (mut layouts, mut spare) = (vec![end(FROM, pass.source)], pass.spare.clone());
-    for (strides, bytes) in stops {
-        let bytes = bytes.next_multiple_of(REGISTER_BYTES);
-        let mut region = Region { buffer: Buffer::Out, offset: 0, bytes, is_temporary: true };
-        if !may_use_out {
-            (region.buffer, region.offset) = (Buffer::Scratch, spare.start);
-            spare.start += bytes;
-        }
+    let (mut layouts, mut spare) = (vec![end(TO, pass.destination)], pass.spare.clone());
+    for (strides, exact_bytes) in stops.iter().rev() {
+        let bytes = exact_bytes.next_multiple_of(REGISTER_BYTES);
+        let next = layouts[layouts.len() - 1].1;
+        let is_out_free = ![next.buffer, pass.source.buffer].contains(&Buffer::Out);
+        let after_next = layouts[1..].iter().rev().nth(1).map(|&(_, region)| region);
+        let region = match after_next.filter(|region: &Region| region.bytes == bytes) {
+            _ if is_out_free && *exact_bytes <= out_bytes => Region {
+                is_temporary: bytes <= out_bytes,
+                ..Region::whole(Buffer::Out, bytes.min(out_bytes))
+            },
+            Some(region) if region.buffer == Buffer::Scratch => region,
+            _ => {
+                spare.start += bytes;
+                Region {
+                    buffer: Buffer::Scratch,
+                    offset: spare.start - bytes,
+                    bytes,
+                    is_temporary: true,
+                }
+            }
+        };
         layouts.push((strides.clone(), region));
     }
-    layouts.push(end(TO, pass.destination));
+    layouts.push(end(FROM, pass.source));
+    layouts.reverse();
     let leg = |[(from, source), (to, destination)]: [&(Vec<usize>, Region); 2]| {
         let moving = (0..axes.len()).filter(|&at| to[at] > 0);
         let axes = moving.map(|at| Axis::new(axes[at].size, from[at], to[at]));

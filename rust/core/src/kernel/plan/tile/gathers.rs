@@ -17,7 +17,7 @@ pub struct Searches<'a> {
     options: shuffle::Options,
     stop: &'a AtomicBool,
     plans: FxHashMap<Gather, Option<Rc<Plan>>>,
-    /// A gather costs the registers that it reads times those that it fills.
+    /// A gather costs its registers, read and filled, times the lanes that it fills in 64s.
     budget: usize,
 }
 
@@ -82,7 +82,7 @@ impl<'a> Searches<'a> {
                 _ => {}
             }
             let gather = gather(&sources, &results)?;
-            let plan = self.plan(gather, sources.len() * results.len())?;
+            let plan = self.plan(gather, sources.len() + results.len())?;
             let mut ids = Vec::new();
             for &node in &plan.nodes {
                 ids.push(match node {
@@ -98,11 +98,11 @@ impl<'a> Searches<'a> {
         Some(program)
     }
 
-    fn plan(&mut self, gather: Gather, cost: usize) -> Option<Rc<Plan>> {
+    fn plan(&mut self, gather: Gather, registers: usize) -> Option<Rc<Plan>> {
         if let Some(known) = self.plans.get(&gather) {
             return known.clone();
         }
-        self.budget = self.budget.checked_sub(cost)?;
+        self.budget = self.budget.checked_sub(registers * gather.target().len() / 64)?;
         let answer = shuffle::candidates_until(&gather, self.options, self.stop)?;
         let plan = answer.plans.into_iter().next().map(Rc::new);
         self.plans.insert(gather, plan.clone());
