@@ -321,3 +321,21 @@ def test_bounds_hold_for_every_transfer_of_both_sites(steps):
         else:
             with pytest.raises(txn.EncodeError):
                 patcher.bind(at=at, tokens=tokens)
+
+
+def test_one_sites_buffer_size_bounds_the_other_sites_of_that_argument():
+    builder = txn.TransferBuilder("npu2")
+    for arg in (0, 0, 1):
+        builder.fill(arg=arg, col=0, channel=0, dtype="i32", sizes=[4])
+    patcher = txn.Patcher(builder.finish())
+    first, second, other = patcher.transfers()
+    patcher.length("before", first, dtype="i32")
+    patcher.length("other", other, dtype="i32")
+    twin = copy(patcher)
+    with pytest.raises(txn.EncodeError, match="does not fit"):
+        patcher.offset("at", second, arg_bytes=8)
+    patcher.offset("at", second, arg_bytes=64)
+    assert [each[-1] for each in patcher.ranges.values()] == [16, (1 << 32) - 1, 48]
+    with pytest.raises(txn.EncodeError, match="17 is outside the range of 1 to 16"):
+        patcher.bind(before=17)
+    twin.bind(before=17)

@@ -110,10 +110,11 @@ def remembered(stream: Stream) -> Mapping[int, Pattern]:
 
 def integers(name: str, values: Iterable[int]) -> tuple[int, ...]:
     items = list(values) if is_iterable(values) else None
-    if items is None or not all(isinstance(item, Integral) for item in items):
+    # Asking `Integral` is slow, and this runs for every transfer.
+    if items is None or not all(type(item) is int or isinstance(item, Integral) for item in items):
         raise EncodeError(f"{name} must be a list of integers, not {excerpt(values)}")
     numbers = tuple(map(int, items))
-    if any(abs(number) > _MAX_COUNT for number in numbers):
+    if max(map(abs, numbers), default=0) > _MAX_COUNT:
         raise EncodeError(f"{name} must fit 63 bits, unlike {excerpt(numbers)}")
     return numbers
 

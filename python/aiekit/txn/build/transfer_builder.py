@@ -13,7 +13,7 @@ from aiekit._native import txn as _native
 from aiekit.quoting import excerpt
 from aiekit.txn.arguments import flag, whole_number
 from aiekit.txn.build.builder import Builder
-from aiekit.txn.build.decomposition import UNUSED, merged
+from aiekit.txn.build.decomposition import SLOTS, UNUSED, merged
 from aiekit.txn.build.patterns import Pattern, integers, remembering
 from aiekit.txn.build.routing import Designs, Routing
 from aiekit.txn.errors import EncodeError
@@ -71,7 +71,7 @@ class TransferBuilder:
         self._pushed: dict[int, Pattern] = {}
         """By the op of each push. It only grows, so finished streams can share it."""
         self._routing = None if design is None else Routing(design)
-        for tile, bd in self._routing.used_bds() if self._routing else ():
+        for tile, bd in set(self._routing.used_bds()) if self._routing else ():
             if tile.col < self._raw.finish().header.num_cols:
                 self.reserve(col=tile.col, row=tile.row, bd=bd)
 
@@ -251,20 +251,17 @@ class TransferBuilder:
 
     def _pieces(self, pattern: Pattern, offset: int, row: int, has_locks: bool) -> list[_Piece]:
         """What fits as it is written keeps that form, and with it mlir-aie's words."""
-
-        def fits(sizes: Sequence[int], strides: Sequence[int]) -> bool:
-            # A BD takes its locks on every run, so with locks it must not iterate.
-            iterates = has_locks and len(sizes) > (4 if is_mem else 3) and sizes[0] > 1
-            holds = self._scheduler.fits
-            return not iterates and min(strides) >= 0 and holds(row, elem_bytes, sizes, strides)
-
-        kind, elem_bytes = hw.Tile(0, row).kind, pattern.elem_bytes
-        is_mem = kind is hw.MEM
-        if fits(pattern.sizes, pattern.strides):
+        if self._fits(pattern.sizes, pattern.strides, pattern.elem_bytes, row, has_locks):
             return [(offset, pattern.sizes, pattern.strides)]
+        kind = hw.Tile(0, row).kind
+        is_mem = kind is hw.MEM
         # A mem tile's BD has a fourth dimension, which the decomposition leaves unused.
         sizes, strides = zip(*merged(pattern.dims), strict=True)
-        if is_mem and max(sizes) < 1 << 32 and fits(sizes, strides):
+        if (
+            is_mem
+            and max(sizes) < 1 << 32
+            and self._fits(sizes, strides, pattern.elem_bytes, row, has_locks)
+        ):
             return [(offset, sizes, strides)]
         start = whole_number("offset", offset, (1 << 63) - 1)
         if (lowest := start + sum((n - 1) * min(step, 0) for n, step in pattern.dims)) < 0:
@@ -274,6 +271,14 @@ class TransferBuilder:
             sizes, strides = zip(iteration, *[UNUSED] * is_mem, *run, strict=True)
             pieces.append((start + first, sizes, strides))
         return pieces
+
+    def _fits(
+        self, sizes: Sequence[int], strides: Sequence[int], elem_bytes: int, row: int, locks: bool
+    ) -> bool:
+        # A BD takes its locks on every run, so with locks it must not iterate.
+        if locks and len(sizes) > SLOTS - (hw.Tile(0, row).kind is not hw.MEM) and sizes[0] > 1:
+            return False
+        return min(strides) >= 0 and self._scheduler.fits(row, elem_bytes, sizes, strides)
 
 
 def _on_tile(

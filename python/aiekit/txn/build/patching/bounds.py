@@ -5,16 +5,13 @@ A transfer ends at its offset plus its span, and each is linear in the one site 
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 from aiekit._native import txn as _native
 from aiekit.txn.build.patching.sites import Site
 from aiekit.txn.errors import EncodeError
 from aiekit.txn.stream import Stream
 from aiekit.txn.transfers import Transfer
-
-Growth = dict[Site, list[dict[int, int]]]
-"""The spans of a site's transfers at its first two values. Finding them replays the stream."""
 
 
 class Term(NamedTuple):
@@ -54,47 +51,62 @@ class Limit(NamedTuple):
 
 
 class Bounds:
-    """`sites` have the ranges that some values of the others allow, and `limits` do the rest."""
+    """`sites` have the ranges that some values of the others allow, and `limits` do the rest.
+
+    It never changes. `with_site` looks again only at the transfers that the new site bears on.
+    """
 
     def __init__(
-        self,
-        stream: Stream,
-        transfers: Sequence[Transfer],
-        sites: Mapping[str, Site],
-        arg_bytes: Mapping[int, int],
-        growth: Growth,
+        self, stream: Stream, transfers: Sequence[Transfer], arg_bytes: Mapping[int, int]
     ) -> None:
-        self.sites = dict(sites)
-        self._stream, self._transfers = stream, transfers
-        self._growth = growth
+        self.sites: dict[str, Site] = {}
+        self.limits: list[Limit] = []
+        self._stream, self._transfers, self._arg_bytes = stream, transfers, arg_bytes
+        self._declared: dict[str, Site] = {}
+        self._lowest: dict[str, int] = {}
         self._spans: dict[str, list[dict[int, int]]] = {}
-        self._lowest = {
-            name: min(transfers[index].offset_bytes or 0 for index in site.transfers)
-            for name, site in sites.items()
-            if site.kind == "offset"
-        }
-        setters: dict[int, list[str]] = {}
-        declared: dict[int | None, int] = {}
-        for name, site in sorted(sites.items(), key=lambda each: each[1].kind != "offset"):
-            for index in site.transfers:
-                setters.setdefault(index, []).append(name)
-                if site.arg_bytes is not None and (arg := transfers[index].arg) is not None:
-                    declared[arg] = max(declared.get(arg, 0), site.arg_bytes)
-        tightest: dict[tuple[Term, Term], Limit] = {}
-        for index, names in setters.items():
-            transfer = transfers[index]
-            given = [sites[name].arg_bytes for name in names]
-            given.append(None if transfer.arg is None else arg_bytes.get(transfer.arg))
-            size = min((each for each in given if each is not None), default=None)
-            if size is None:
-                # Another site's word for the buffer holds here too, unless the stream belies it.
-                size, span = declared.get(transfer.arg), transfer.span_bytes
-                if size is None or span is None or (transfer.offset_bytes or 0) + span > size:
-                    continue
-            if limit := self._bound(transfer, [(name, sites[name]) for name in names], size):
-                known = tightest.setdefault(limit[:2], limit)
-                tightest[limit[:2]] = min(known, limit, key=lambda each: each.max_bytes)
-        self.limits = list(tightest.values())
+        """Those of a site's transfers at its first two values. Finding them replays the stream."""
+        self._said_bytes: dict[int | None, int] = {}
+        """By argument, the largest size that a site gave for it."""
+        self._setters: dict[int, tuple[str, ...]] = {}
+        """By transfer, its offset first."""
+        self._caps: dict[int, dict[str, int]] = {}
+        self._limits: dict[int, Limit] = {}
+
+    def with_site(self, name: str, site: Site) -> tuple[Self, set[str]]:
+        """The bounds with one more site, and the sites whose range may have changed."""
+        grown = object.__new__(type(self))
+        for key, value in vars(self).items():
+            setattr(grown, key, value.copy() if isinstance(value, dict) else value)
+        return grown, grown._add(name, site)
+
+    def _add(self, name: str, site: Site) -> set[str]:
+        self._declared[name] = site
+        own = [self._transfers[index] for index in site.transfers]
+        if site.kind == "offset":
+            self._lowest[name] = min(each.offset_bytes or 0 for each in own)
+        for index in site.transfers:
+            names = self._setters.get(index, ())
+            self._setters[index] = (name, *names) if site.kind == "offset" else (*names, name)
+        affected = set(site.transfers)
+        for arg in {each.arg for each in own} - {None}:
+            if site.arg_bytes is not None and site.arg_bytes > self._said_bytes.get(arg, -1):
+                self._said_bytes[arg] = site.arg_bytes
+                affected |= {at for at in self._setters if self._transfers[at].arg == arg}
+        for index in sorted(affected):
+            if (size := self._buffer_bytes(self._transfers[index])) is not None:
+                self._bound(self._transfers[index], size)
+
+        changed = {name}.union(*(self._setters[index] for index in affected))
+        for each in changed:
+            declared = self._declared[each]
+            caps = (self._caps.get(at, {}).get(each, declared.max) for at in declared.transfers)
+            most = min(caps, default=declared.max)
+            is_narrower = most < declared.max
+            self.sites[each] = replace(declared, max=most, advice="") if is_narrower else declared
+        loosest_first = sorted(self._limits.values(), key=lambda limit: -limit.max_bytes)
+        self.limits = list({limit[:2]: limit for limit in loosest_first}.values())
+        return changed
 
     def safe_max(self) -> dict[str, int]:
         """For each site, the largest value that needs no look at the others."""
@@ -110,40 +122,43 @@ class Bounds:
             most[extent.site] = min(most[extent.site], extent.largest(max_bytes - moved))
         return most
 
-    def _bound(self, transfer: Transfer, sites: list[tuple[str, Site]], size: int) -> Limit | None:
-        offset, span = transfer.offset_bytes, transfer.span_bytes
+    def _buffer_bytes(self, transfer: Transfer) -> int | None:
+        given = [self._declared[name].arg_bytes for name in self._setters[transfer.index]]
+        given.append(None if transfer.arg is None else self._arg_bytes.get(transfer.arg))
+        if sizes := [each for each in given if each is not None]:
+            return min(sizes)
+        # Another site's word for the buffer holds here too, unless the stream belies it.
+        size, span = self._said_bytes.get(transfer.arg), transfer.span_bytes
+        fits = size is not None and span is not None and (transfer.offset_bytes or 0) + span <= size
+        return size if fits else None
+
+    def _bound(self, transfer: Transfer, size: int) -> None:
+        index, offset, span = transfer.index, transfer.offset_bytes, transfer.span_bytes
         if offset is None or span is None:
             what = "offset" if offset is None else "length"
-            raise EncodeError(
-                f"no single op of the stream gives transfer {transfer.index} its {what}"
-            )
-        every = [self._term(name, site, transfer) for name, site in sites]
+            raise EncodeError(f"no single op of the stream gives transfer {index} its {what}")
+        names, sites = self._setters[index], self._declared
+        every = [self._term(name, transfer) for name in names]
         terms = [term for term in every if term.bytes_per_step]
         room = size - offset - span + sum(term.built_bytes for term in terms)
-        moves = sum(term.built_bytes for term in terms if self.sites[term.site].kind == "offset")
-        if offset - moves + span > size:
-            where = "at any offset" if sites[0][1].kind == "offset" else "as it is built"
-            raise EncodeError(
-                f"transfer {transfer.index} does not fit the argument's buffer {where}"
-            )
-        least = {term: term.bytes_at(self.sites[term.site].min) for term in terms}
-        for term in terms:
-            site = self.sites[term.site]
-            largest = term.largest(room - sum(least.values()) + least[term])
-            if largest < site.min:
-                raise EncodeError(f"transfer {transfer.index} does not fit the argument's buffer")
-            if largest < site.max:
-                self.sites[term.site] = replace(site, max=largest, advice="")
-        return Limit(terms[0], terms[1], room, transfer.index, size) if len(terms) == 2 else None
+        if offset - self._lowest.get(names[0], 0) + span > size:
+            where = "at any offset" if names[0] in self._lowest else "as it is built"
+            raise EncodeError(f"transfer {index} does not fit the argument's buffer {where}")
+        least = {term: term.bytes_at(sites[term.site].min) for term in terms}
+        caps = {term.site: term.largest(room - sum(least.values()) + least[term]) for term in terms}
+        if any(most < sites[name].min for name, most in caps.items()):
+            raise EncodeError(f"transfer {index} does not fit the argument's buffer")
+        self._caps[index] = caps
+        if len(terms) == 2:
+            self._limits[index] = Limit(terms[0], terms[1], room, index, size)
 
-    def _term(self, name: str, site: Site, transfer: Transfer) -> Term:
+    def _term(self, name: str, transfer: Transfer) -> Term:
+        site = self._declared[name]
         if site.kind == "offset":
             return Term(name, site.step, site.step * site.elem_bytes, self._lowest[name])
         if name not in self._spans:
-            if site not in self._growth:
-                values = site.min, min(site.min + site.step, site.max)
-                self._growth[site] = [self._spans_at(site, value) for value in values]
-            self._spans[name] = self._growth[site]
+            values = site.min, min(site.min + site.step, site.max)
+            self._spans[name] = [self._spans_at(site, value) for value in values]
         first, second = (spans[transfer.index] for spans in self._spans[name])
         slope = second - first
         return Term(name, site.step, slope, (transfer.span_bytes or 0) - first + slope)
@@ -151,5 +166,5 @@ class Bounds:
     def _spans_at(self, site: Site, value: int) -> dict[int, int]:
         words = self._stream.words.copy()
         _native.bind(words, {"": site.native()}, {"": value})
-        moved = Stream(words).transfers()
-        return {index: moved[index].span_bytes or 0 for index in site.transfers}
+        spans = [each["span_bytes"] for each in _native.Transfers(Stream(words), None)]
+        return {index: spans[index] or 0 for index in site.transfers}

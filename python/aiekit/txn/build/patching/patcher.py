@@ -16,7 +16,7 @@ from aiekit._native import txn as _native
 from aiekit.quoting import excerpt
 from aiekit.txn.arguments import flag, is_iterable, whole_number
 from aiekit.txn.build.patching import resizing
-from aiekit.txn.build.patching.bounds import Bounds, Growth
+from aiekit.txn.build.patching.bounds import Bounds
 from aiekit.txn.build.patching.c_header import format_c
 from aiekit.txn.build.patching.elfs import Enclosure
 from aiekit.txn.build.patching.sites import Site
@@ -56,7 +56,7 @@ class Patcher:
             )
         if not isinstance(arg_bytes, Mapping | None):
             raise EncodeError(f"arg_bytes must be a dict by argument, not {excerpt(arg_bytes)}")
-        self._arg_bytes = {
+        buffers = {
             whole_number("an argument", arg, _MAX_COUNT): whole_number("arg_bytes", n, _MAX_COUNT)
             for arg, n in (arg_bytes or {}).items()
         }
@@ -69,11 +69,10 @@ class Patcher:
         )
         self._stream, self._flow = stream, flow
         self._transfers = stream.transfers(flow=flow)
+        self._by_push = {(each.op, each.col, each.bd): each.index for each in self._transfers}
         self._enclosure: Enclosure | None = None
         self._take(stream.words)
-        self._declared: dict[str, Site] = {}
-        self._bounds = Bounds(stream, self._transfers, {}, {}, {})
-        self._growth: Growth = {}
+        self._bounds = Bounds(stream, self._transfers, buffers)
         self._sites: dict[str, _native.Site] = {}
         self._values: dict[str, int] = {}
         """What each site was last set to. Only limits need it, but any site may come under one."""
@@ -280,8 +279,8 @@ class Patcher:
         reshaped = {
             self._transfers[index].op
             for name in self._values
-            if self._declared[name].kind != "offset"
-            for index in self._declared[name].transfers
+            if self._bounds.sites[name].kind != "offset"
+            for index in self._bounds.sites[name].transfers
         }
         kept = {op: each for op, each in self._patterns.items() if op not in reshaped}
         return remembering(stream, kept | self._resized())
@@ -315,7 +314,7 @@ class Patcher:
         """The patterns of the transfers whose size has been set."""
         patterns = {}
         for name, value in self._values.items():
-            for op, pattern, dim in self._declared[name].patterns:
+            for op, pattern, dim in self._bounds.sites[name].patterns:
                 sizes = (*pattern.sizes[:dim], operator.index(value), *pattern.sizes[dim + 1 :])
                 strides = None if pattern.packed else pattern.strides
                 patterns[op] = Pattern.of(sizes, strides, pattern.elem_bytes)
@@ -377,7 +376,7 @@ class Patcher:
 
     def _indices(self, selected: Selected) -> list[int]:
         chosen: list[Any] = list(selected) if is_iterable(selected) else [selected]
-        own = {(each.op, each.col, each.bd): each.index for each in self._transfers}
+        own = self._by_push
         keys = [(t.op, t.col, t.bd) for t in chosen if isinstance(t, Transfer) and not t.by_packet]
         if not chosen or len(keys) < len(chosen) or not own.keys() >= set(keys):
             raise EncodeError("select one or more of this stream's transfers, from transfers()")
@@ -413,16 +412,10 @@ class Patcher:
             raise EncodeError(f"there is already a site named {name!r}")
         if arg_bytes is not None:
             site = replace(site, arg_bytes=whole_number("arg_bytes", arg_bytes, _MAX_COUNT))
-        declared = self._declared | {name: site}
         offsets = [place.byte_offset for place in site.places]
         for offset in offsets:
             if offset in self._owners:
                 raise EncodeError(f"{name!r} would set the same word as {self._owners[offset]!r}")
-        bounds = Bounds(self._stream, self._transfers, declared, self._arg_bytes, self._growth)
-        known = self._bounds.sites
-        self._sites = {
-            each: self._sites[each] if known.get(each) == now else now.native()
-            for each, now in bounds.sites.items()
-        }
-        self._declared, self._bounds = declared, bounds
+        self._bounds, changed = self._bounds.with_site(name, site)
+        self._sites = self._sites | {each: self._bounds.sites[each].native() for each in changed}
         self._owners = self._owners | dict.fromkeys(offsets, name)
