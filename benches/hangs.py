@@ -18,6 +18,7 @@ import numpy as np
 
 import measure
 from aiekit import Error, hw, txn
+from aiekit.hw import cores
 from aiekit.hw.switches import SWITCHES
 from aiekit.reference.flow import first_endless_wait
 from aiekit.txn.build.descriptor import Descriptor
@@ -102,36 +103,39 @@ def mutations(corpus: Path) -> None:
     print(f"called endless, though the reference finishes: {counts['all']['wrong']}")
 
 
-def relay(buffers: int) -> txn.Stream:
-    """In each column, from the host to a mem tile and back, through rings of 1,024-word BDs."""
+def relay(kind: hw.TileKind) -> txn.Stream:
+    """In each column, from the host to a mem tile or a core and back, through two buffers."""
     builder = txn.Builder("npu2")
     for col in range(8):
-        shim, mem = hw.Tile(col, 0), hw.Tile(col, 1)
+        shim, end = hw.Tile(col, 0), hw.Tile(col, 1 if kind is hw.MEM else 2)
         for offset, value in ((0x1F000, 1 << 10), (0x1F004, 1 << 4)):
             builder.write32(shim.address(offset), value)
-        for tile, source, dest in (
-            (shim, ("South", 3), ("North", 0)),
-            (shim, ("North", 0), ("South", 2)),
-            (mem, ("South", 0), ("DMA", 0)),
-            (mem, ("DMA", 0), ("South", 0)),
-        ):
+        circuits = [(shim, ("South", 3), ("North", 0)), (shim, ("North", 0), ("South", 2))]
+        circuits += [(end, ("South", 0), ("DMA", 0)), (end, ("DMA", 0), ("South", 0))]
+        if kind is hw.CORE:
+            sides = ("South", 0), ("North", 0)
+            circuits += [(hw.Tile(col, 1), *sides), (hw.Tile(col, 1), *sides[::-1])]
+            builder.write32(end.address(cores.CONTROL_OFFSET), cores.ENABLE)
+        for tile, source, dest in circuits:
             switch = SWITCHES[tile.kind]
             number = list(switch.slaves).index(source)
             builder.write32(tile.address(switch.masters[dest]), 1 << 31 | number)
             builder.write32(tile.address(switch.slaves[source]), 1 << 31)
-        builder.write32(mem.address(hw.MEM.lock_offsets[0]), buffers)
+        builder.write32(end.address(kind.lock_offsets[0]), 2)
+        window = end.window(end)
+        locks = window * len(kind.lock_offsets)
+        for bd, side in enumerate((0, 0, 1, 1)):
+            words = Descriptor(
+                elem_bytes=4,
+                length=1024,
+                address_bytes=window * kind.memory_bytes,
+                acquire=(locks + side, -1),
+                release=(locks + 1 - side, 1),
+                next_bd=bd ^ 1,
+            ).encode(kind, "npu2")
+            builder.blockwrite(end.address(kind.bd_offsets[bd]), words)
         for side in (0, 1):
-            for index in range(buffers):
-                words = Descriptor(
-                    elem_bytes=4,
-                    length=1024,
-                    address_bytes=hw.MEM.memory_bytes,
-                    acquire=(64 + side, -1),
-                    release=(65 - side, 1),
-                    next_bd=side * buffers + (index + 1) % buffers,
-                ).encode(hw.MEM, "npu2")
-                builder.blockwrite(mem.address(hw.MEM.bd_offsets[side * buffers + index]), words)
-            builder.write32(mem.address(hw.MEM.queue_offsets[side][0]), side * buffers)
+            builder.write32(end.address(kind.queue_offsets[side][0]), 2 * side)
     return builder.finish()
 
 
@@ -146,18 +150,20 @@ def round_trips(count: int, words: int) -> txn.Stream:
 
 
 def times() -> None:
-    race, design = partial(measure.race, pick=median), txn.Design(relay(2))
-    print("\n transfers   bytes each   lint: ns/op   with the design   ratio")
-    for count, words in ((5_000, 8192), (50_000, 8192), (250_000, 8192), (50_000, 1 << 28)):
-        stream = round_trips(count, words)
-        assert stream.lint(design=design) == []
-        alone, both = race(9, stream.lint, partial(stream.lint, design=design))
-        each = 1e9 / len(stream.ops)
-        figures = f"{alone * each:>13.1f} {both * each:>17.1f} {both / alone:>7.1f}"
-        print(f"{2 * count:>10} {4 * words:>12} {figures}")
+    race = partial(measure.race, pick=median)
+    print("\n   through   transfers   bytes each   lint: ns/op   with the design   ratio")
+    for through in (hw.CORE, hw.MEM):
+        design = txn.Design(relay(through))
+        for count, words in ((5_000, 8192), (250_000, 8192), (50_000, 1 << 28)):
+            stream = round_trips(count, words)
+            assert stream.lint(design=design) == []
+            alone, both = race(9, stream.lint, partial(stream.lint, design=design))
+            each = 1e9 / len(stream.ops)
+            figures = f"{alone * each:>13.1f} {both * each:>17.1f} {both / alone:>7.1f}"
+            print(f"{through.name:>10} {2 * count:>11} {4 * words:>12} {figures}")
     print("\n    writes   reading the design: ns/write")
     for copies in (100, 1_000, 10_000):
-        once = relay(2)
+        once = relay(hw.MEM)
         writes = txn.Stream(_repeated(once, copies))
         [seconds] = race(5, partial(txn.Design, writes))
         print(f"{len(writes.ops):>10} {seconds * 1e9 / len(writes.ops):>30.1f}")

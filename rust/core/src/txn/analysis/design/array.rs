@@ -2,7 +2,7 @@
 
 use crate::hw::cores;
 use crate::hw::device::{MAX_COLS, ROWS, Tile, TileKind};
-use crate::hw::dma::{Channel, MAX_BD_WORDS, MAX_CHANNELS, Role, signed_lock_value};
+use crate::hw::dma::{Channel, MAX_BD_WORDS, MAX_CHANNELS, Role, shim_bd, signed_lock_value};
 use crate::hw::switches::{self, SLOTS};
 use crate::txn::analysis::replay::Write;
 
@@ -206,6 +206,17 @@ impl Array {
             TileKind::Mem => decode(TileKind::Mem, tile, id, words),
             TileKind::Core => decode(TileKind::Core, tile, id, words),
         }
+    }
+
+    /// The length of a valid shim BD that has no lock, no header and no successor.
+    #[inline(always)]
+    pub(super) fn plain_length(&self, tile: Tile, id: u8) -> Option<u32> {
+        use shim_bd::{ACQUIRE, LENGTH, PACKET, RELEASE_VALUE, USE_NEXT, VALID};
+        let shim = self.tile(tile).filter(|_| tile.kind() == TileKind::Shim)?;
+        let words = shim.bds.get(usize::from(id))?;
+        let more =
+            ACQUIRE.get(words) | RELEASE_VALUE.get(words) | PACKET.get(words) | USE_NEXT.get(words);
+        (VALID.get(words) == 1 && more == 0).then(|| LENGTH.get(words))
     }
 
     /// Shows `visit` each BD that a push of `first` runs, once.

@@ -8,6 +8,7 @@ use super::array::Lock;
 use super::routes::{Endpoint, Gap};
 use crate::hw::device::Tile;
 use crate::hw::dma::{Channel, Direction};
+use crate::hw::switches::Bundle;
 
 /// What one party takes and another gives.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -26,6 +27,18 @@ pub struct Need {
     /// `None` between two cores, which may share any lock or memory.
     pub resource: Option<Resource>,
     pub from: Option<Endpoint>,
+}
+
+impl Need {
+    /// Whether it rests on a core using another tile's locks, as few do.
+    pub(super) fn is_far_fetched(&self) -> bool {
+        let is_core = |end: Endpoint| end.is(Bundle::Core);
+        let core = [Some(self.who), self.from].into_iter().flatten().find(|&end| is_core(end));
+        match self.resource {
+            Some(Resource::Lock(lock)) => core.is_some_and(|core| core.tile() != lock.tile),
+            resource => resource.is_none(),
+        }
+    }
 }
 
 /// A core is named as its tile.

@@ -1,7 +1,7 @@
 //! From a wait to the first thing that it lacks.
 
 use super::Design;
-use super::cause::{Cause, Chain};
+use super::cause::{Cause, Chain, Need};
 use super::flow::{Flaw, Flow};
 use super::problems::Awaited;
 use super::routes::Endpoint;
@@ -80,9 +80,11 @@ fn beyond_the_counts(flow: &Flow, awaited: Channel, flaws: &[Flaw]) -> (Verdict,
         at_fault.or_else(|| chain(Endpoint::Dma(flaw.channel), flaw.cause))
     });
     // A channel without a task may only be getting it later.
-    match suspects
-        .min_by_key(|chain| (matches!(chain.cause, Cause::NotStarted(_)), chain.needs.len()))
-    {
+    let doubt = |chain: &Chain| {
+        let far_fetched = chain.needs.iter().any(Need::is_far_fetched);
+        (far_fetched, matches!(chain.cause, Cause::NotStarted(_)), chain.needs.len())
+    };
+    match suspects.min_by_key(doubt) {
         Some(chain) => (Verdict::Suspect, Some(chain)),
         None => (Verdict::UpToCores, chain(core, Cause::Core(core.tile()))),
     }

@@ -359,7 +359,10 @@ impl Observer for Trial<'_> {
             let lane = &mut flow.lanes[id];
             lane.first_wait.get_or_insert(at.index);
             // Which task a sync is for is unclear if the design has left tokens of its own.
-            let job = lane.jobs.partition_point(|job| job.op.is_none() || job.task < task.id);
+            let job = match lane.jobs.last() {
+                Some(last) if last.task == task.id && last.op.is_some() => lane.jobs.len() - 1,
+                _ => lane.jobs.partition_point(|job| job.op.is_none() || job.task < task.id),
+            };
             let is_sure = counts && !lane.had_design_tokens && job < lane.jobs.len();
             if is_sure { flow.finish(id, job) } else { Ok(()) }
         });

@@ -132,10 +132,10 @@ impl Flow<'_> {
                 }
                 Ending::Invalid(_) => 0,
             };
-            if cursor.position == job.lap_start() && cursor.moved.is_none() {
+            if runs_left > 1 && cursor.position == job.lap_start() && cursor.moved.is_none() {
                 let lap = &steps[cursor.position..];
                 let laps = match goal {
-                    Goal::Finish(last) => (runs_left - i64::from(last == cursor.job)).max(0),
+                    Goal::Finish(last) => runs_left - i64::from(last == cursor.job),
                     Goal::Cover(account) => {
                         let each: i64 = lap.iter().map(|s| lane.payment(s, None, account)).sum();
                         match (!accounts[account].balance).checked_div(each) {

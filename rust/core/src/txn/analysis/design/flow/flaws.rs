@@ -34,11 +34,18 @@ impl Flow<'_> {
     /// The tasks whose BDs, route or far end are missing.
     pub fn missing_parts(&self) -> Vec<Flaw> {
         let mut flaws = Vec::new();
-        for lane in self.lanes.iter().filter(|lane| !lane.loose) {
+        for lane in self.lanes.iter().filter(|lane| !lane.loose && !lane.jobs.is_empty()) {
             let end = Endpoint::Dma(lane.channel);
             let routes: Vec<_> =
                 self.routes.iter().filter(|r| r.source == end || r.sink == end).collect();
             let mut judged: Option<(Option<u8>, _)> = None;
+            let is_sound = |job: &Job| !matches!(job.ending, Ending::Invalid(_));
+            if lane.packet_ids == 0
+                && self.lack(end, &routes, None).is_none()
+                && lane.jobs.iter().all(is_sound)
+            {
+                continue;
+            }
             for job in &lane.jobs {
                 let sends = lane.channel.direction == Direction::MM2S;
                 let mut lack = lane.steps_of(job).iter().find_map(|step| {
@@ -199,9 +206,7 @@ impl Flow<'_> {
                 }
             }
             if draws {
-                // A tile's own core is the likeliest.
-                let (own, others): (Vec<_>, _) = cores().partition(|&core| core == lock.tile);
-                for core in own.into_iter().chain(others).filter(|&core| sees(core, lock.tile)) {
+                for core in cores().filter(|&core| sees(core, lock.tile)) {
                     add(Some(account.resource), Endpoint::core(core));
                 }
             }
@@ -213,18 +218,20 @@ impl Flow<'_> {
         needs
     }
 
-    /// Everyone that the `starts` may depend on, nearest first, each with the need that leads there.
+    /// Everyone that the `starts` may depend on, likeliest first, each with the need that leads there.
     pub fn dependencies(&self, starts: impl Iterator<Item = Channel>) -> Dependencies {
-        let mut queue: VecDeque<_> = starts.map(Endpoint::Dma).collect();
-        let mut reached: BTreeMap<_, _> = queue.iter().map(|&start| (start, None)).collect();
-        let mut order = Vec::new();
-        while let Some(who) = queue.pop_front() {
-            order.push(who);
-            for need in self.needs_of(who) {
-                if let Some(from) = need.from.filter(|from| !reached.contains_key(from)) {
-                    reached.insert(from, Some(need));
-                    queue.push_back(from);
-                }
+        let mut order: Vec<_> = starts.map(Endpoint::Dma).collect();
+        let mut reached: BTreeMap<_, _> = order.iter().map(|&start| (start, None)).collect();
+        let (mut likely, mut unlikely, mut expanded) = (VecDeque::new(), VecDeque::new(), 0);
+        loop {
+            for need in order[expanded..].iter().flat_map(|&who| self.needs_of(who)) {
+                if need.is_far_fetched() { &mut unlikely } else { &mut likely }.push_back(need);
+            }
+            expanded = order.len();
+            let Some(need) = likely.pop_front().or_else(|| unlikely.pop_front()) else { break };
+            if let Some(from) = need.from.filter(|from| !reached.contains_key(from)) {
+                reached.insert(from, Some(need));
+                order.push(from);
             }
         }
         Dependencies { order, reached }
@@ -237,7 +244,7 @@ pub struct Dependencies {
 }
 
 impl Dependencies {
-    /// The shortest way from a start to `end`, if there is one.
+    /// The likeliest way from a start to `end`, if there is one.
     pub fn path(&self, end: Endpoint) -> Option<Vec<Need>> {
         let last = *self.reached.get(&end)?;
         let mut path: Vec<_> =

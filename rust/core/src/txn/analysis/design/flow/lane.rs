@@ -18,6 +18,11 @@ pub struct Step {
 }
 
 impl Step {
+    #[inline(always)]
+    pub fn is_plain(&self) -> bool {
+        self.acquire.is_none() && self.release.is_none() && self.packet_id.is_none()
+    }
+
     #[inline]
     pub fn new(&Bd { id, packet_id, len_words, .. }: &Bd) -> Self {
         Self { bd: id, packet_id, len_words, acquire: None, release: None }

@@ -164,6 +164,22 @@ impl<'a> Flow<'a> {
     #[inline(always)]
     pub fn push(&mut self, task: &Task, op: Option<u32>) -> Option<LaneId> {
         let id = self.lane(task.channel)?;
+        let lane = &mut self.lanes[id];
+        // Most tasks are one plain BD, as long as the one before.
+        if let Some(&last) = lane.jobs.last()
+            && let [step] = lane.steps_of(&last)
+            && last.ending == Ending::Last
+            && step.is_plain()
+            && self.array.plain_length(task.channel.tile, task.bd) == Some(step.len_words)
+        {
+            lane.jobs.push(Job { op, task: task.id, runs: task.runs, ..last });
+            return Some(id);
+        }
+        self.push_chain(id, task, op)
+    }
+
+    #[inline(never)]
+    fn push_chain(&mut self, id: LaneId, task: &Task, op: Option<u32>) -> Option<LaneId> {
         if self.lanes[id].steps.len() > MOST_STEPS {
             self.loosen(id);
             return Some(id);
