@@ -1,5 +1,7 @@
 """The rules along chains of BDs on every kind of tile, and the rules of order."""
 
+import random
+
 import pytest
 
 from aiekit.txn import ops
@@ -158,3 +160,21 @@ def test_a_patch_of_a_number_is_not_misplaced(address):
     assert found(stream) == found(stream, flow="elf") == []
     assert build(stream).transfers()[0].arg == 0
     assert ("warning", "misplaced-patch") in found(stream, flow="xclbin")
+
+
+def test_the_highest_address_of_any_pattern_is_found():
+    rng = random.Random(5)
+    for _ in range(300):
+        length, wraps = rng.randint(1, 90), [rng.randrange(6) for _ in range(3)]
+        steps, highest = [rng.randint(1, 40) for _ in range(4)], 0
+        for index in range(length):
+            at, left = 0, index
+            for wrap, step in zip([*wraps, 0], steps, strict=True):
+                left, here = divmod(left, wrap or length)
+                at += here * step
+            highest = max(highest, at)
+        dims = [wrap << 17 | step - 1 for wrap, step in zip([*wraps, 0], steps, strict=True)]
+        for over in (0, 1):
+            words = (length, 0x3FFFF - highest + over, *dims, 0, 1 << 31)
+            op_list = [ops.BlockWrite(MEM | 0xA0000, words), ops.Write32(QUEUES[MEM], 0)]
+            assert found(op_list, "npu2_1col") == [("error", "unreachable-memory")] * over

@@ -1,7 +1,9 @@
 //! Lint's rules of relocations: what packaging would refuse or get wrong in a stream, and where an
 //! ELF's own relocations and PDIs do not match its ops.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::HashSet;
+
+use rustc_hash::FxHashMap;
 
 use super::relocations::RelocationType;
 use super::sites::{Site, Target, sites};
@@ -10,8 +12,8 @@ use crate::hw::device::{Tile, TileKind};
 use crate::hw::dma::{Role, shim_bd};
 use crate::txn::format::companions::{Packaging, Relocation};
 use crate::txn::lint::{self, Finding, Findings, Options, Rule};
-use crate::txn::replay::{Observer, Replay, State, Write, patched_bd};
-use crate::txn::{Decoded, Flow, Stream};
+use crate::txn::replay::{patched_bd, resolve};
+use crate::txn::{Decoded, Flow, Op, Stream};
 
 /// All of [`lint::lint`], and the rules of relocations if the stream runs from an ELF.
 pub fn lint(stream: &Stream, options: &Options) -> Vec<Finding> {
@@ -29,80 +31,98 @@ pub fn lint(stream: &Stream, options: &Options) -> Vec<Finding> {
 fn check(stream: &Stream, unwritten: &HashSet<u32>) -> Findings {
     let mut findings = Findings::new(stream.device());
     let mut table = stream.packaging().map(Table::new);
-    let (mut replay, mut writes) = (Replay::default(), AddressWrites::default());
-    let mut sites = sites(stream).peekable();
-    for at in stream.ops() {
+    let mut writes = AddressWrites::default();
+    let mut ops = stream.ops();
+    if let Some(at) = stream.ops().next()
+        && stream.packaging().is_some_and(|elf| elf.relocations.is_none())
+    {
+        findings.add(at.index, at.offset, Rule::DamagedRelocations);
+    }
+    for (op, site) in sites(stream) {
+        let Some(at) = ops.by_ref().inspect(|at| writes.note(at)).find(|at| at.index == op) else {
+            break;
+        };
         let mut report = |rule| findings.add(at.index, at.offset, rule);
-        replay.step(&at, &mut writes);
-        if at.index == 0 && stream.packaging().is_some_and(|elf| elf.relocations.is_none()) {
-            report(Rule::DamagedRelocations);
-        }
-        let bd = at.op.address().and_then(patched_bd);
-        match sites.next_if(|(op, _)| *op == at.index).map(|(_, site)| site) {
-            Some(Ok(site)) => {
-                if let Some(((tile, bd), &(write_op, offset))) =
-                    bd.zip(bd.and_then(|bd| writes.0.get(&bd)))
+        let refusal = match site {
+            Ok(site) => {
+                if !writes.0.is_empty()
+                    && let Some((tile, bd)) = at.op.address().and_then(patched_bd)
+                    && let Some(&(write_op, offset)) = writes.0.get(&(tile, bd))
                     && offset > site.offset as usize
                 {
                     report(Rule::RelocationOverwritten { tile, bd, write_op });
                 }
                 table.iter_mut().for_each(|table| table.check(stream, site, &mut report));
+                continue;
             }
-            Some(Err(refusal)) => {
-                table.iter_mut().for_each(|table| table.has_refusals = true);
-                match (refusal, bd) {
-                    (Refusal::PatchedTwice { addr: address, earlier }, _) => {
-                        report(Rule::PatchedTwice { address, earlier_op: earlier });
-                    }
-                    (Refusal::Addend(arg_plus), _) => report(Rule::PatchTooFar { arg_plus }),
-                    (Refusal::NoBlockwrite(address), _) if !unwritten.contains(&at.index) => {
-                        let (tile, offset) = Tile::split(address as u32);
-                        if let Role::Bd { bd, .. } = tile.kind().layout().role(offset) {
-                            report(Rule::PatchWithoutBlockwrite { tile, bd, for_elf: true });
-                        }
-                    }
-                    // The other refusals have rules that hold in every flow.
-                    _ => {}
+            Err(refusal) => refusal,
+        };
+        table.iter_mut().for_each(|table| table.has_refusals = true);
+        match refusal {
+            Refusal::PatchedTwice { addr: address, earlier } => {
+                report(Rule::PatchedTwice { address, earlier_op: earlier });
+            }
+            Refusal::Addend(arg_plus) => report(Rule::PatchTooFar { arg_plus }),
+            Refusal::NoBlockwrite(address) if !unwritten.contains(&op) => {
+                if let Some((tile, Role::Bd { bd, .. })) = resolve(address) {
+                    report(Rule::PatchWithoutBlockwrite { tile, bd, for_elf: true });
                 }
             }
-            None => {}
+            // The other refusals have rules that hold in every flow.
+            _ => {}
         }
     }
     table.iter().for_each(|table| table.check_unused(stream, &mut findings));
     findings
 }
 
-/// For each shim BD, the index and the byte offset of the latest op to write its address.
+/// For each shim BD whose address an op has written without the words before it, the index and the
+/// byte offset of the latest such op.
 #[derive(Default)]
-struct AddressWrites(HashMap<(Tile, u8), (u32, usize)>);
+struct AddressWrites(FxHashMap<(Tile, u8), (u32, usize)>);
 
-impl Observer for AddressWrites {
-    fn write(&mut self, at: &Decoded, write: Write, _: &State) {
-        let tile = Tile::split(write.address).0;
-        if let (Role::Bd { bd, word }, TileKind::Shim) = (write.role, tile.kind()) {
-            let words = usize::from(word)..usize::from(word) + write.values.len();
+impl AddressWrites {
+    #[inline(always)]
+    fn note(&mut self, at: &Decoded) {
+        let (address, words, mask) = match at.op {
+            Op::Write { addr, .. } => (addr, 1, u32::MAX),
+            Op::MaskWrite { addr, val, mask } => (addr, 1, mask | val),
+            Op::BlockWrite { addr, data, .. } => (addr.into(), data.len(), u32::MAX),
+            _ => return,
+        };
+        if Tile::split(address as u32).0.kind() == TileKind::Shim
+            && let Some((tile, Role::Bd { bd, word: word @ 1.. })) = resolve(address)
+        {
+            let words = usize::from(word)..usize::from(word) + words;
             let mut fields = [shim_bd::ADDRESS_LOW, shim_bd::ADDRESS_HIGH].into_iter();
-            if fields.any(|field| words.contains(&field.word) && field.mask() & write.mask != 0) {
+            if fields.any(|field| words.contains(&field.word) && field.mask() & mask != 0) {
                 self.0.insert((tile, bd), (at.index, at.offset));
             }
         }
     }
 }
 
-/// An ELF's relocations that no op has yet accounted for, by offset and type.
+/// An ELF's relocations by offset and type, and whether an op has accounted for each.
 struct Table<'a> {
     elf: &'a Packaging,
-    unused: BTreeMap<(u32, u8), Vec<&'a Relocation>>,
+    entries: Vec<(&'a Relocation, bool)>,
     has_refusals: bool,
 }
 
 impl<'a> Table<'a> {
     fn new(elf: &'a Packaging) -> Self {
-        let mut unused: BTreeMap<_, Vec<_>> = BTreeMap::new();
-        for entry in elf.relocations.iter().flatten().rev() {
-            unused.entry((entry.offset, entry.kind)).or_default().push(entry);
-        }
-        Self { elf, unused, has_refusals: false }
+        let mut entries: Vec<_> = elf.relocations.iter().flatten().map(|it| (it, false)).collect();
+        entries.sort_by_key(|(entry, _)| (entry.offset, entry.kind));
+        Self { elf, entries, has_refusals: false }
+    }
+
+    /// No two ops have one site, so the first relocation there is unused.
+    fn take(&mut self, site: Site) -> Option<&'a Relocation> {
+        let key = (site.offset, site.kind.0);
+        let index = self.entries.partition_point(|(entry, _)| (entry.offset, entry.kind) < key);
+        let (entry, used) = self.entries.get_mut(index)?;
+        *used |= (entry.offset, entry.kind) == key;
+        Some(*entry).filter(|entry| (entry.offset, entry.kind) == key)
     }
 
     fn check(&mut self, stream: &Stream, site: Site, report: &mut impl FnMut(Rule)) {
@@ -115,7 +135,7 @@ impl<'a> Table<'a> {
             report(Rule::MissingPdi { id });
         }
         let byte = site.offset;
-        let Some(entry) = self.unused.get_mut(&(byte, site.kind.0)).and_then(Vec::pop) else {
+        let Some(entry) = self.take(site) else {
             if self.elf.relocations.is_some() {
                 report(Rule::MissingRelocation { byte });
             }
@@ -143,7 +163,8 @@ impl<'a> Table<'a> {
 
     fn check_unused(&self, stream: &Stream, findings: &mut Findings) {
         // aiebu also makes relocations for the ops that it should refuse, and for named buffers.
-        let entries = self.unused.values().flatten().filter(|_| !self.has_refusals);
+        let unused = self.entries.iter().filter(|(_, used)| !used && !self.has_refusals);
+        let entries = unused.map(|(entry, _)| entry);
         let mut ops = stream.ops().peekable();
         let mut holder = ops.next();
         for entry in entries.filter(|entry| entry.arg.is_some() || entry.pdi.is_some()) {

@@ -4,7 +4,7 @@
 //! that holds the BD instead, before the stream runs. Where that would differ, aiebu writes a
 //! wrong file or none; this refuses the op.
 
-use std::collections::HashMap;
+use rustc_hash::FxHashMap;
 
 use super::relocations::RelocationType;
 use crate::containers::error::Refusal;
@@ -55,7 +55,7 @@ struct Written<'a> {
 
 /// The index of each op that needs a relocation, and that relocation.
 pub fn sites(stream: &Stream) -> impl Iterator<Item = (u32, Result<Site, Refusal>)> {
-    let mut copies = HashMap::new();
+    let mut copies = FxHashMap::default();
     let mut has_scratchpad = false;
     stream.ops().filter_map(move |at| {
         let stored = |target, size| {
@@ -91,7 +91,12 @@ fn bd_word(addr: u32) -> Option<(TileKind, u8)> {
     }
 }
 
-fn remember<'a>(copies: &mut HashMap<u32, Written<'a>>, at: &Decoded, addr: u32, data: &'a [u32]) {
+fn remember<'a>(
+    copies: &mut FxHashMap<u32, Written<'a>>,
+    at: &Decoded,
+    addr: u32,
+    data: &'a [u32],
+) {
     let (tile, start) = Tile::split(addr);
     let layout = tile.kind().layout();
     let data_at = (at.offset + size_of_val(at.words) - size_of_val(data)) as u32;
@@ -105,7 +110,7 @@ fn remember<'a>(copies: &mut HashMap<u32, Written<'a>>, at: &Decoded, addr: u32,
 }
 
 fn patch(
-    copies: &mut HashMap<u32, Written>,
+    copies: &mut FxHashMap<u32, Written>,
     op: u32,
     addr: u64,
     index: u64,

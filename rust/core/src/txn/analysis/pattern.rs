@@ -79,10 +79,18 @@ impl Pattern {
     }
 
     /// Words from the first that it visits to just past the highest.
+    #[inline]
     pub fn span(&self) -> u64 {
-        if self.length == 0 { 0 } else { highest(self.dims(), self.length) + 1 }
+        if self.length == 0 {
+            0
+        } else if self.is_cut_short() {
+            highest(self.dims(), self.length) + 1
+        } else {
+            self.dims().iter().map(|dim| (dim.size - 1) * dim.stride).sum::<u64>() + 1
+        }
     }
 
+    #[inline]
     fn wrap_in(&mut self, outer: Dim) {
         match self.dims[..self.rank].last_mut() {
             Some(inner) if inner.size * inner.stride == outer.stride => inner.size *= outer.size,

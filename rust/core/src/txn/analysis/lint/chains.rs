@@ -2,7 +2,7 @@
 
 use super::{Linter, Obstacle, Rule};
 use crate::hw::device::{Family, TileKind};
-use crate::hw::dma::{Channel, QUEUE_DEPTH, mem_bd, shim_bd};
+use crate::hw::dma::{Channel, Field, QUEUE_DEPTH, mem_bd, shim_bd};
 use crate::txn::Decoded;
 use crate::txn::analysis::pattern::{Iteration, Pattern, span_bytes};
 use crate::txn::analysis::replay::{Bd, State, Task, TileState};
@@ -23,14 +23,30 @@ struct Link<'a> {
 impl Linter<'_> {
     #[inline]
     pub(super) fn check_task(&mut self, at: &Decoded, task: Task, tile: &TileState, state: &State) {
-        let channel = task.channel;
-        let layout = channel.tile.kind().layout();
+        // Each arm sees its layout as constants.
+        match task.channel.tile.kind() {
+            TileKind::Shim => self.check_chain(TileKind::Shim, at, task, tile, state),
+            TileKind::Mem => self.check_chain(TileKind::Mem, at, task, tile, state),
+            TileKind::Core => self.check_chain(TileKind::Core, at, task, tile, state),
+        }
+    }
+
+    #[inline(always)]
+    fn check_chain(
+        &mut self,
+        kind: TileKind,
+        at: &Decoded,
+        task: Task,
+        tile: &TileState,
+        state: &State,
+    ) {
+        let (channel, layout) = (task.channel, kind.layout());
         let ahead = tile.queue(channel).queued;
         if ahead >= QUEUE_DEPTH {
             self.report(at, Rule::QueueOverflow { channel, ahead });
         }
         let (mut after, mut certain) = (None, !task.by_packet);
-        let mut chain = tile.walk(&task);
+        let mut chain = tile.walk(kind, &task);
         while let Some(bd) = chain.coming() {
             let ids = layout.bds_of(channel.index);
             if !ids.contains(&bd.into()) {
@@ -44,9 +60,9 @@ impl Linter<'_> {
                 return self.report(at, Rule::InvalidBd { channel, bd, after, certain });
             }
             let link = Link { channel, bd, content, certain };
-            match channel.tile.kind() {
+            match kind {
                 TileKind::Shim => self.check_host_access(at, link, task),
-                _ => self.check_tile_access(at, link, task),
+                _ => self.check_tile_access(kind, at, link, task),
             }
             after = Some(bd);
         }
@@ -80,10 +96,10 @@ impl Linter<'_> {
         }
     }
 
-    #[inline(never)]
-    fn check_tile_access(&mut self, at: &Decoded, link: Link, task: Task) {
+    #[inline(always)]
+    fn check_tile_access(&mut self, kind: TileKind, at: &Decoded, link: Link, task: Task) {
         let Link { channel, bd, content, certain } = link;
-        let layout = channel.tile.kind().layout();
+        let layout = kind.layout();
         let parts = &layout.parts;
         let (acquires, releases) = (content.get(parts.acquire), content.get(parts.release_value));
         // A BD that moves nothing is a way to pass a lock on.
@@ -92,13 +108,18 @@ impl Linter<'_> {
         }
         for (used, id) in [(acquires, parts.acquire_id), (releases, parts.release_id)] {
             if let (Some(1..), Some(lock)) = (used, content.get(id))
-                && let Some(obstacle) = self.obstacle(channel, (lock / layout.locks).into())
+                && let Some(obstacle) = self.obstacle(kind, channel, (lock / layout.locks).into())
             {
                 self.report(at, Rule::UnreachableLock { channel, bd, lock, obstacle, certain });
             }
         }
-        for byte in reached_bytes(content, task).into_iter().flatten().flatten() {
-            if let Some(obstacle) = self.obstacle(channel, byte / u64::from(layout.memory_bytes)) {
+        if stays_at_home(kind, content) {
+            return;
+        }
+        for byte in reached_bytes(kind, content, task).into_iter().flatten().flatten() {
+            if let Some(obstacle) =
+                self.obstacle(kind, channel, byte / u64::from(layout.memory_bytes))
+            {
                 let rule = Rule::UnreachableMemory { channel, bd, byte, obstacle, certain };
                 return self.report(at, rule);
             }
@@ -106,13 +127,16 @@ impl Linter<'_> {
     }
 
     /// Why a channel cannot use the memory or the locks of one of the tiles that its BDs can name.
-    fn obstacle(&self, channel: Channel, window: u64) -> Option<Obstacle> {
-        let tile = channel.tile;
-        if window > 2 * u64::from(tile.kind().layout().reach) {
+    #[inline(always)]
+    fn obstacle(&self, kind: TileKind, channel: Channel, window: u64) -> Option<Obstacle> {
+        let (tile, own) = (channel.tile, u64::from(kind.layout().reach));
+        if window == own {
+            return None;
+        }
+        if window > 2 * own {
             return Some(Obstacle::PastTheEnd);
         }
         match tile.owner_of(window as u32) {
-            Some(owner) if owner == tile => None,
             // Upstream's tests pass with this on npu1, whose partitions start at its second column.
             None if self.device.family() == Some(Family::Npu1) => Some(Obstacle::OutsidePartition),
             None => Some(Obstacle::NoWestNeighbour),
@@ -123,9 +147,29 @@ impl Linter<'_> {
     }
 }
 
+/// A quick test that most BDs pass: even a generous bound on their extent is in the tile's own memory.
+#[inline(always)]
+fn stays_at_home(kind: TileKind, bd: &Bd) -> bool {
+    let (layout, parts) = (kind.layout(), &kind.layout().parts);
+    // What is unknown reads as 0, and is no finding anyway.
+    let get = |field: Field| u64::from(field.get(&bd.words));
+    let mut extent = get(parts.iteration_wrap) * (get(parts.iteration_step) + 1);
+    // No less than the last index that is left for the dimensions further out.
+    let mut left = get(parts.length).saturating_sub(1);
+    for (dim, &step) in parts.steps.iter().enumerate() {
+        let wrap = parts.wraps.get(dim).map_or(0, |&wrap| get(wrap));
+        extent += left.min(wrap.wrapping_sub(1)) * (get(step) + 1);
+        let Some(bits) = wrap.checked_ilog2() else { break };
+        left >>= bits;
+    }
+    let words = u64::from(layout.memory_bytes / 4);
+    let start = get(parts.address).checked_sub(u64::from(layout.reach) * words);
+    start.is_some_and(|start| start + extent < words)
+}
+
 /// The lowest and the highest byte that a task touches through a BD, where they are known.
-fn reached_bytes(bd: &Bd, task: Task) -> Option<[Option<u64>; 2]> {
-    let kind = task.channel.tile.kind();
+#[inline(always)]
+fn reached_bytes(kind: TileKind, bd: &Bd, task: Task) -> Option<[Option<u64>; 2]> {
     let parts = &kind.layout().parts;
     let (leading, is_padded) =
         if kind == TileKind::Mem { padding(bd).unwrap_or((0, true)) } else { (0, false) };
@@ -140,6 +184,7 @@ fn reached_bytes(bd: &Bd, task: Task) -> Option<[Option<u64>; 2]> {
 
 /// The zeros that a mem tile's BD sends before its first word, and whether it sends any at all.
 /// They count in its length.
+#[inline(always)]
 fn padding(bd: &Bd) -> Option<(u64, bool)> {
     use mem_bd::*;
     let (mut leading, mut unit, mut any) = (0, 1, false);

@@ -42,7 +42,9 @@ impl Waits {
     /// A ring that is rewritten may have been opened.
     #[inline]
     pub fn leave_ring(&mut self, task: Task) {
-        self.rings.remove(&task.channel);
+        if !self.rings.is_empty() {
+            self.rings.remove(&task.channel);
+        }
     }
 
     /// What a wait proves is unknown, so it may be for any output.

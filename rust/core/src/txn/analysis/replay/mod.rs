@@ -271,15 +271,11 @@ impl Replay {
             observer.push(at, task, tile, &self.state);
         }
         let tile = self.state.tile_mut(channel.tile);
-        let (parts, mut has_packets) = (&channel.tile.kind().layout().parts, false);
-        let mut chain = tile.walk(&task).fold(0u64, |chain, (id, _)| chain | 1 << id);
-        while chain != 0 {
-            let slot = &mut tile.slots[chain.trailing_zeros() as usize];
-            chain &= chain - 1;
-            slot.user = Some(task);
-            advance_iteration(&mut slot.bd, parts, task.runs);
-            has_packets |= slot.bd.get(parts.packet) == Some(1);
-        }
+        let has_packets = match channel.tile.kind() {
+            TileKind::Shim => use_chain(TileKind::Shim, tile, task),
+            TileKind::Mem => use_chain(TileKind::Mem, tile, task),
+            TileKind::Core => use_chain(TileKind::Core, tile, task),
+        };
         let queue = tile.queue_mut(channel);
         queue.pending.push_back(task);
         queue.queued += 1;
@@ -355,8 +351,23 @@ impl Replay {
     }
 }
 
+/// Marks the BDs that a task runs, and says whether any has a packet header.
+#[inline(always)]
+fn use_chain(kind: TileKind, tile: &mut TileState, task: Task) -> bool {
+    let (parts, mut has_packets) = (&kind.layout().parts, false);
+    let mut chain = tile.walk(kind, &task).fold(0u64, |chain, (id, _)| chain | 1 << id);
+    while chain != 0 {
+        let slot = &mut tile.slots[chain.trailing_zeros() as usize];
+        chain &= chain - 1;
+        slot.user = Some(task);
+        advance_iteration(&mut slot.bd, parts, task.runs);
+        has_packets |= slot.bd.get(parts.packet) == Some(1);
+    }
+    has_packets
+}
+
 /// The hardware counts the runs of a BD in the BD itself.
-#[inline]
+#[inline(always)]
 fn advance_iteration(bd: &mut Bd, parts: &Parts, runs: u16) {
     if let Some(wrap @ 1..) = bd.get(parts.iteration_wrap)
         && let Some(current) = bd.get(parts.iteration_current)

@@ -192,10 +192,10 @@ impl TileState {
     }
 
     /// The BDs that a task runs, as far as they are known, each once.
-    #[inline]
-    pub fn walk(&self, task: &Task) -> Chain<'_> {
-        let layout = task.channel.tile.kind().layout();
-        Chain { slots: &self.slots, layout, next: Some(task.bd), seen: 0 }
+    /// `kind` is that of the task's tile; where it is a constant, so are the fields.
+    #[inline(always)]
+    pub fn walk(&self, kind: TileKind, task: &Task) -> Chain<'_> {
+        Chain { slots: &self.slots, layout: kind.layout(), next: Some(task.bd), seen: 0 }
     }
 
     /// As [`Self::walk`] for a transfer to or from the host, and nothing on other tiles.
