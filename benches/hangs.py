@@ -1,13 +1,17 @@
 """`python benches/hangs.py CORPUS`: how many broken pairs of design and stream lint finds.
 
 Each real pair is broken in seeded ways. Whether a mutant can finish is decided apart from lint, by
-`aiekit.reference.flow`, which runs it forwards. `python benches/hangs.py` alone gives the times.
+`aiekit.reference.flow`, which runs it forwards. Without CORPUS it gives the times of long streams.
 """
 
+import argparse
 import json
+import os
 import random
 import re
+import subprocess
 import sys
+import tempfile
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from functools import partial
@@ -22,6 +26,8 @@ from aiekit.hw import cores
 from aiekit.hw.switches import SWITCHES
 from aiekit.reference.flow import first_endless_wait
 from aiekit.txn.build.descriptor import Descriptor
+from aiekit.txn.decoded import DecodedStream
+from aiekit.txn.files import containers
 from hang_mutations import WAYS, Mutant, Pair
 
 MUTANTS_PER_WAY = 3
@@ -31,8 +37,10 @@ MOST_OPS = 400
 
 def real_pairs(corpus: Path) -> Iterator[tuple[str, Path, Path]]:
     for folder in sorted((corpus / "data/designs").iterdir()):
-        if (folder / "config.bin").exists() and (folder / "insts.bin").exists():
-            yield folder.name, folder / "config.bin", folder / "insts.bin"
+        for config in sorted(folder.glob("config*.bin")):
+            device = config.name.removeprefix("config").removesuffix("bin")
+            for insts in sorted(folder.glob(f"insts{device}{'' if device == '.' else '*.'}bin")):
+                yield folder.name, config, insts
     containers = corpus / "data/containers"
     for line in (containers / "manifest.jsonl").read_text().splitlines():
         if "insts" in (entry := json.loads(line)):
@@ -64,7 +72,34 @@ def names(finding: txn.Finding, mutant: Mutant) -> bool:
     return bool(mentioned & set(mutant.ops))
 
 
-def mutations(corpus: Path) -> None:
+def false_alarms(corpus: Path) -> None:
+    pairs = [(txn.load(insts), design) for _, design, insts in real_pairs(corpus)]
+    errors = sum(f.severity == "error" for each, design in pairs for f in each.lint(design=design))
+    added = sum(len(set(each.lint(design=design)) - set(each.lint())) for each, design in pairs)
+    print(f"{len(pairs)} real pairs: {errors} errors, {added} findings that the design adds")
+
+
+def vendor_streams(folder: Path) -> None:
+    """Lints each distinct stream, with its control packets, and each PDI of each xclbin."""
+    counts: Counter[str] = Counter()
+    seen = set()
+    for path in sorted([*folder.rglob("*.bin"), *folder.rglob("*.xclbin")]):
+        try:
+            file = containers.read(path)
+            contents = [entry.content() for entry in file.entries]
+        except Error:
+            counts["files that are no stream"] += 1
+            continue
+        kind = "PDIs" if path.suffix == ".xclbin" else "streams"
+        for stream in (txn.Stream(each) for each in contents if isinstance(each, DecodedStream)):
+            if (key := hash(bytes(stream))) not in seen:
+                seen.add(key)
+                severities = {finding.severity for finding in stream.lint()}
+                counts.update([kind, *(f"{kind} with {each}s" for each in severities)])
+    print(dict(sorted(counts.items())))
+
+
+def mutations(corpus: Path, verbose: bool) -> None:
     counts: dict[str, Counter[str]] = defaultdict(Counter)
     pairs = list(working_pairs(corpus))
     for name, pair in pairs:
@@ -88,7 +123,7 @@ def mutations(corpus: Path) -> None:
                     named=bool(new) and names(new[0], mutant),
                     wrong=stalls and not hangs,
                 )
-                if "-v" in sys.argv and ((hangs and not new) or (stalls and not hangs)):
+                if verbose and ((hangs and not new) or (stalls and not hangs)):
                     print(name, way, mutant.ops, mutant.tile, new[:1])
     counts["all"] = sum(counts.values(), Counter())
     print(f"{len(pairs)} pairs")
@@ -149,17 +184,40 @@ def round_trips(count: int, words: int) -> txn.Stream:
     return builder.finish()
 
 
-def times() -> None:
+TIME_LINT = """
+import statistics, sys, time
+from aiekit import txn
+for path in sys.argv[1:]:
+    stream, seconds = txn.load(path), []
+    for _ in range(15):
+        start = time.process_time()
+        stream.lint()
+        seconds.append(time.process_time() - start)
+    print(statistics.median(seconds))
+"""
+
+
+def plain_lint_seconds(paths: list[Path], baseline: Path | None) -> list[float]:
+    """Lint without a design, in a process of its own so that it can be another version's."""
+    environment = os.environ | ({"PYTHONPATH": str(baseline)} if baseline else {})
+    printed = subprocess.check_output([sys.executable, "-c", TIME_LINT, *paths], env=environment)
+    return list(map(float, printed.split()))
+
+
+def times(baseline: Path | None) -> None:
     race = partial(measure.race, pick=median)
-    print("\n   through   transfers   bytes each   lint: ns/op   with the design   ratio")
+    print("   through   transfers   bytes each   ns/op: baseline   lint   with the design   ratio")
     for through in (hw.CORE, hw.MEM):
         design = txn.Design(relay(through))
         for count, words in ((5_000, 8192), (250_000, 8192), (50_000, 1 << 28)):
             stream = round_trips(count, words)
             assert stream.lint(design=design) == []
-            alone, both = race(9, stream.lint, partial(stream.lint, design=design))
-            each = 1e9 / len(stream.ops)
-            figures = f"{alone * each:>13.1f} {both * each:>17.1f} {both / alone:>7.1f}"
+            with tempfile.TemporaryDirectory() as folder:
+                stream.save(path := Path(folder, "insts.bin"))
+                [before] = plain_lint_seconds([path], baseline)
+            alone, both = race(15, stream.lint, partial(stream.lint, design=design))
+            old, plain, new = (1e9 * each / len(stream.ops) for each in (before, alone, both))
+            figures = f"{old:>17.1f} {plain:>6.1f} {new:>17.1f} {new / old:>7.1f}"
             print(f"{through.name:>10} {2 * count:>11} {4 * words:>12} {figures}")
     print("\n    writes   reading the design: ns/write")
     for copies in (100, 1_000, 10_000):
@@ -175,29 +233,34 @@ def _repeated(stream: txn.Stream, copies: int) -> bytes:
     return words.tobytes()
 
 
-def real_times(corpus: Path) -> None:
-    ratios = []
-    for _, design, insts in real_pairs(corpus):
+def real_times(corpus: Path, baseline: Path | None) -> None:
+    pairs, ratios = list(real_pairs(corpus)), []
+    befores = plain_lint_seconds([insts for _, _, insts in pairs], baseline)
+    for (_, design, insts), before in zip(pairs, befores, strict=True):
         stream = txn.load(insts)
-        alone, reading, both = measure.race(
+        reading, both = measure.race(
             9,
-            stream.lint,
             lambda design=design: txn.Design(txn.load(design)),
-            partial(
-                lambda stream, design: stream.lint(design=txn.Design(txn.load(design))),
-                stream,
-                design,
-            ),
+            lambda design=design, stream=stream: stream.lint(design=txn.Design(txn.load(design))),
             pick=median,
         )
-        ratios.append(both / (alone + reading))
-    print("\nlint with the design / (lint + reading the design), on real pairs:")
+        ratios.append(both / (before + reading))
+    print("lint with the design / (the baseline's lint + reading the design), on real pairs:")
     print(f"median {median(ratios):.2f}, most {max(ratios):.2f}")
 
 
 if __name__ == "__main__":
-    if folders := [Path(each) for each in sys.argv[1:] if each != "-v"]:
-        mutations(folders[0])
-        real_times(folders[0])
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("corpus", nargs="?", type=Path)
+    parser.add_argument("--baseline", type=Path, help="a folder that holds an older aiekit package")
+    parser.add_argument("--vendor", type=Path, help="only lint a checkout of DynamicDispatch")
+    parser.add_argument("-v", action="store_true", help="list the mutants that are misjudged")
+    given = parser.parse_args()
+    if given.vendor:
+        vendor_streams(given.vendor)
+    elif given.corpus:
+        false_alarms(given.corpus)
+        real_times(given.corpus, given.baseline)
+        mutations(given.corpus, given.v)
     else:
-        times()
+        times(given.baseline)

@@ -1,6 +1,7 @@
 """The native check of waits against the forward reference, on random designs without cores."""
 
 import random
+from collections import Counter
 from dataclasses import replace
 
 import pytest
@@ -8,6 +9,7 @@ import pytest
 from aiekit import hw, txn
 from aiekit.hw.switches import SWITCHES
 from aiekit.reference.flow import first_endless_wait
+from aiekit.reference.routes import trace
 from aiekit.txn.build.descriptor import Descriptor, encode_fields
 
 SHIM, MEM = hw.Tile(0, 0), hw.Tile(0, 1)
@@ -117,3 +119,20 @@ def test_any_locks_and_lengths_are_judged_in_time_and_without_a_false_stall():
         stream.explain(design=design)
         if any(each.code == "endless-wait" for each in stream.lint(design=design)):
             assert first_endless_wait(configuration, stream) is not None, seed
+
+
+def test_the_reference_traces_the_same_routes_in_real_designs(corpus):
+    paths = sorted((corpus / "data/designs").glob("*/config*.bin"))
+    paths = [path for path in paths if "ctrlpkt" not in path.name]
+    assert len(paths) > 50
+    for path in paths:
+        writes = txn.load(path)
+        registers = Counter()
+        for op in writes.ops:
+            if isinstance(op, txn.ops.Write32 | txn.ops.MaskWrite32):
+                registers[op.addr] = registers[op.addr] & ~getattr(op, "mask", -1) | op.val
+        native, traced = (
+            {(each.source, each.sink, id) for each in routes for id in each.packet_ids or [None]}
+            for routes in (txn.Design(writes).routes, trace(registers))
+        )
+        assert native == traced, path

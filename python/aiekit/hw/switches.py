@@ -46,11 +46,13 @@ SLOT_FIELDS = _native.SLOT_FIELDS
 DEMUX_SELECTORS, MUX_SELECTORS = _native.SHIM_SELECTORS
 """A register and a field, by the North channel that can feed, or be fed by, the shim's DMA."""
 SELECT_DMA = _native.SELECT_DMA
+SIDES = _native.SIDES
+"""The column and row distance to the tile that each side faces."""
 
 
 def leaves_array(device: Device, tile: Tile, port: Port) -> bool:
     """Whether a port faces the edge of the partition. A shim's South ports lead to its mux."""
-    cols, rows = _native.SIDES.get(port.bundle, (0, 0))
+    cols, rows = SIDES.get(port.bundle, (0, 0))
     to_mux = tile.kind is SHIM and port.bundle == "South"
     return not to_mux and Tile(tile.col + cols, tile.row + rows) not in device
 

@@ -1,7 +1,7 @@
 """Runs a stream on a design forwards, one BD at a time, to see which wait never ends.
 
 The native check works backwards from each wait and multiplies its way through rings of BDs. This
-shares only the tracing of routes with it. A running core makes the locks that it can reach always
+shares only the hardware's tables with it. A running core makes the locks that it can reach always
 available, and its stream ports always ready.
 """
 
@@ -10,12 +10,12 @@ from dataclasses import dataclass, field
 
 from aiekit import hw, txn
 from aiekit.errors import Error
-from aiekit.hw.cores import DATA_WINDOWS
+from aiekit.hw import cores
 from aiekit.hw.registers import signed_lock_value
-from aiekit.hw.switches import MASTER_FIELDS, SWITCHES
 from aiekit.hw.tiles import CHANNEL_RESET, DIRECTIONS, MAX_LOCK_VALUE
+from aiekit.reference.routes import Route, trace
 from aiekit.txn import ops
-from aiekit.txn.design.parts import Bd, Endpoint, LockUse, Route
+from aiekit.txn.design.parts import Bd, Endpoint, LockUse
 
 
 @dataclass
@@ -34,9 +34,7 @@ def first_endless_wait(
 
     Polls, loads, control packets and resets of running channels are an `Error`.
     """
-    array = _Array(txn.Design(configuration), route_words)
-    for op in configuration.ops:
-        array.apply(op)
+    array = _Array(configuration, route_words)
     for op in stream.ops:
         if not isinstance(op, ops.Sync):
             array.apply(op)
@@ -50,18 +48,16 @@ def _port(direction: int, channel: int) -> str:
 
 
 class _Array:
-    def __init__(self, design: txn.Design, route_words: int) -> None:
-        self.design = design
+    def __init__(self, configuration: txn.Stream, route_words: int) -> None:
         self.route_words = route_words
         self.registers: Counter[int] = Counter()
         self.channels: dict[Endpoint, _Channel] = {}
         self.in_flight: Counter[Endpoint] = Counter()
-        self.open_tiles = {
-            hw.Tile(core.col + cols, core.row + rows)
-            for core in design.running
-            for cols, rows in DATA_WINDOWS.values()
-            if core.row + rows > 1
-        }
+        self.running: set[hw.Tile] = set()
+        self.open_tiles: set[hw.Tile] = set()
+        for op in configuration.ops:
+            self.apply(op)
+        self.routes = trace(self.registers)
 
     def apply(self, op: ops.Op) -> None:
         if isinstance(op, ops.BlockWrite):
@@ -77,6 +73,10 @@ class _Array:
     def _write(self, address: int, word: int) -> None:
         self.registers[address] = word
         tile, offset = hw.Tile.split(address)
+        if tile.kind is hw.CORE and offset == cores.CONTROL_OFFSET and word & cores.ENABLE:
+            self.running.add(tile)
+            seen = (hw.Tile(tile.col + x, tile.row + y) for x, y in cores.DATA_WINDOWS.values())
+            self.open_tiles.update(each for each in seen if each.row > 1)
         for direction, queues in enumerate(tile.kind.queue_offsets):
             if offset in queues:
                 self._push(Endpoint(tile, _port(direction, queues.index(offset))), word)
@@ -108,8 +108,7 @@ class _Array:
         def lock(role: str, used: int) -> LockUse | None:
             window, number = divmod(bd[f"{role}_id"], len(tile.kind.lock_offsets))
             owner = hw.Tile(tile.col + window - tile.kind.windows // 2, tile.row)
-            known = used and owner not in self.open_tiles
-            return LockUse(owner, number, signed_lock_value(bd[f"{role}_value"])) if known else None
+            return LockUse(owner, number, signed_lock_value(bd[f"{role}_value"])) if used else None
 
         locks = lock("acquire", bd["acquire"]), lock("release", bd["release_value"])
         made = Bd(id, 4 * bd["length"], *locks, bd["packet_id"] if bd["packet"] else None)
@@ -141,16 +140,14 @@ class _Array:
     def _locks_of(self, end: Endpoint) -> set[int]:
         tasks = self.channels[end].tasks if end in self.channels else ()
         uses = {use for bds, _, _ in tasks for bd in bds for use in (bd.acquire, bd.release) if use}
-        return set(map(_lock_address, uses))
+        return {_lock_address(use) for use in uses if use.tile not in self.open_tiles}
 
     def _coupled(self, end: Endpoint) -> list[Endpoint]:
         """The channels that share a route or a lock with `end`, directly or not."""
         group, locks = [end], {each: self._locks_of(each) for each in self.channels}
         for member in group:
             near = [other for other in locks if locks[other] & locks.get(member, set())]
-            near += (
-                each for r in self.design.routes if member in r[:2] for each in (r.source, r.sink)
-            )
+            near += (each for r in self.routes if member in r[:2] for each in (r.source, r.sink))
             group += (each for each in dict.fromkeys(near) if each not in group)
         return group
 
@@ -163,7 +160,7 @@ class _Array:
         bd = bds[channel.position]
         routes = [
             route
-            for route in self.design.routes
+            for route in self.routes
             if route.source == end
             and (route.packet_ids is None or bd.packet_id in route.packet_ids)
         ]
@@ -174,7 +171,7 @@ class _Array:
                 return
             channel.left_words = bd.size_bytes // 4
             for route in routes:
-                self.in_flight[route.sink] += bd.packet_id is not None and self._keeps_header(route)
+                self.in_flight[route.sink] += bd.packet_id is not None and route.keeps_header
         move = self._receive if end.port.startswith("S2MM") else self._send
         channel.left_words -= move(end, routes, channel.left_words)
         if channel.left_words:
@@ -189,26 +186,21 @@ class _Array:
                 channel.tokens += token
 
     def _add(self, use: LockUse) -> bool:
+        if use.tile in self.open_tiles:
+            return True
         value = self.registers[_lock_address(use)] + use.value
         if value >= 0:
             self.registers[_lock_address(use)] = min(value, MAX_LOCK_VALUE)
         return value >= 0
 
-    def _keeps_header(self, route: Route) -> bool:
-        settings = (
-            self.registers[hop.tile.address(SWITCHES[hop.tile.kind].masters[hop.master])]
-            for hop in route.hops
-        )
-        return not any(MASTER_FIELDS["drop_header"].of(word) for word in settings)
-
     def _is_ready(self, end: Endpoint) -> bool:
         """Whether it is a port that gives or takes any number of words."""
         if end.port == "Core0":
-            return end.tile in self.design.running
+            return end.tile in self.running
         return not end.port.startswith(DIRECTIONS)
 
     def _receive(self, end: Endpoint, _: list[Route], words: int) -> int:
-        if not any(r.sink == end and self._is_ready(r.source) for r in self.design.routes):
+        if not any(r.sink == end and self._is_ready(r.source) for r in self.routes):
             words = min(words, self.in_flight[end])
         self.in_flight[end] = max(self.in_flight[end] - words, 0)
         return words
