@@ -178,3 +178,12 @@ def test_the_highest_address_of_any_pattern_is_found():
             words = (length, 0x3FFFF - highest + over, *dims, 0, 1 << 31)
             op_list = [ops.BlockWrite(MEM | 0xA0000, words), ops.Write32(QUEUES[MEM], 0)]
             assert found(op_list, "npu2_1col") == [("error", "unreachable-memory")] * over
+
+
+def test_an_output_through_a_pdis_bd_is_noted_if_it_asks_for_a_token():
+    def codes(*op_list):
+        return [(each.severity, each.code) for each in build(op_list).lint()]
+
+    assert codes(ops.Write32(S2MM0_QUEUE, TOKEN | 3)) == [("note", "output-not-awaited")]
+    assert codes(ops.Write32(S2MM0_QUEUE, TOKEN | 3), SYNC) == []
+    assert codes(ops.Write32(S2MM0_QUEUE, 3)) == []

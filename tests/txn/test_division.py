@@ -48,3 +48,9 @@ def test_it_is_said_only_of_transfers_divided_otherwise_and_leaves_a_difference(
     halves = [*transfer(length=32), *transfer(1, offset=128, length=32)]
     [only] = build(transfer()).diff(build(halves), limit=1)
     assert SAME not in only.message
+
+
+def test_repeats_that_are_merged_into_one_run():
+    repeated = transfer(length=64, iteration=(3, 64, 0), push=2 << 16)
+    assert says_same(repeated, transfer(length=192))
+    assert not says_same(repeated, transfer(length=192, offset=4))

@@ -108,3 +108,42 @@ def test_a_dropped_task_is_not_called_clean():
     text = build([ops.LoadPdi(1), *output(), ops.LoadPdi(2), SYNC]).explain(5)
     assert "wait-after-reset" in text
     assert "clean" not in text
+
+
+@pytest.mark.parametrize(
+    ("before_load", "named"),
+    [
+        (transfer(0), True),
+        ([*transfer(0, push=TOKEN), ops.Sync(0, 0, 1, 0)], False),
+    ],
+)
+@pytest.mark.parametrize("loaded", [1, 2])
+def test_an_input_that_a_load_drops(before_load, named, loaded):
+    text = build([ops.LoadPdi(1), *before_load, ops.LoadPdi(loaded), *output(), SYNC]).explain()
+    named = named and loaded != 1
+    assert ("the input on shim(0,0) MM2S0 (op 3) is dropped by a PDI load" in text) == named
+    assert not (named and "clean" in text)
+
+
+@pytest.mark.parametrize(
+    "respell",
+    [
+        lambda log: log.replace("[ 8.1]", "Aug 11 10:49:23 host kernel:").replace("\t", 8 * " "),
+        lambda log: log.replace("\t", "#011"),
+        lambda log: log.replace("\t", "\\x09"),
+        lambda log: "\n".join(json.dumps({"MESSAGE": line}) for line in log.splitlines()),
+        lambda log: repr(RuntimeError(log)),
+        lambda log: log.replace("TXN OP ID", "\x1b[01;31m\x1b[KTXN OP ID\x1b[m\x1b[K"),
+        lambda log: log.replace(" ", "\xa0"),
+        lambda log: log.replace("0x6", "`0x6`"),
+    ],
+    ids=["journal", "syslog", "kmsg", "json", "repr", "colour", "web page", "markdown"],
+)
+def test_a_log_as_it_is_saved_or_pasted(respell):
+    log = dmesg(6, 4, sub_command=3)
+    assert build(CLEAN).explain(log=respell(log)) == build(CLEAN).explain(log=log)
+
+
+def test_a_sync_on_several_tiles_is_not_judged():
+    text = build([*CLEAN[:3], ops.Sync(0, 0, 0, 0, 2, 1)]).explain(3)
+    assert "waits on several tiles" in text

@@ -9,8 +9,10 @@ from click.testing import CliRunner
 
 from aiekit import Error, containers, driver, hw, txn
 from aiekit.cli.txn import command
+from aiekit.txn import ops
 from reconfig.builders import device, load
 from txn.arrays import RELAY, THROUGH_CORE, design_of, writes_of
+from txn.samples import MEM, S2MM0_QUEUE, TOKEN, VALID, build, tile_bd, transfer
 
 CHANNEL = {"col": 0, "channel": 0, "dtype": "i32"}
 
@@ -195,6 +197,47 @@ def test_a_token_that_the_design_asks_for():
     builder.raw.sync(0, 0, 0, 0)
     assert [each.code for each in builder.finish().lint()] == ["sync-without-token"]
     assert found(builder.finish(), body) == []
+    assert "never ends" in builder.finish().explain(3)
+    assert "never ends" not in builder.finish().explain(3, design=design_of(body))
+
+
+MEM_S2MM4 = MEM | 0xA0624
+
+
+def with_bds(*bds, **options):
+    return txn.Design(build([*writes_of(RELAY).ops, *bds]), **options)
+
+
+@pytest.mark.parametrize(
+    ("last", "code"),
+    [
+        ({"word": 0x40000}, "unreachable-memory"),
+        ({"lock": 130}, "unreachable-lock"),
+        ({"next": 30}, "bd-out-of-reach"),
+    ],
+)
+def test_the_chain_rules_hold_for_the_designs_bds(last, code):
+    design = with_bds(tile_bd(MEM, 8, next=9), tile_bd(MEM, 9, **last))
+    push = ops.Write32(MEM_S2MM4, 8)
+    assert found(build([push]), design)[0] == ("error", code, 0)
+    for change in (tile_bd(MEM, 9), ops.AddressPatch(MEM | 0xA0124, 0, 0)):
+        assert code not in [each[1] for each in found(build([change, push]), design)]
+
+
+@pytest.mark.parametrize(("columns", "warned"), [(1, True), (2, False)])
+def test_a_neighbour_beyond_the_partition(columns, warned):
+    stream = build([tile_bd(MEM, 8, word=0x40000), ops.Write32(MEM_S2MM4 - 16, 8)])
+    assert (("warning", "unreachable-memory", 1) in found(stream, RELAY, columns=columns)) == warned
+
+
+def test_a_wait_on_a_ring_is_reported_once_whoever_wrote_it():
+    ring, patch, push = transfer(5, queue=S2MM0_QUEUE, push=TOKEN, last=VALID | 1 << 26 | 5 << 27)
+    rest = [patch, push, *transfer(length=1024), ops.Sync(0, 0, 0, 0)]
+    errors = [each for each in found(build(rest), with_bds(ring)) if each[0] == "error"]
+    assert errors == [("error", "endless-wait", 5)]
+    own = build([ring, *rest])
+    assert found(own, RELAY) == [("error", "wait-on-ring", 6)]
+    assert "S2MM0 runs a ring of BDs for ever" in own.explain(6, design=design_of(RELAY))
 
 
 def test_a_mem_tiles_token_needs_a_route():
@@ -345,6 +388,22 @@ def test_compile_follows_a_load(expand):
     host = "%shim = aie.tile(0, 0)\n" + TRANSFERS.replace(") {\n", ") {\n" + load("relay"), 1)
     text = warnings_of(device(RELAY, "relay") + device(host), expand=expand)
     assert "short by 8192 bytes [endless-wait]" in text
+
+
+@pytest.mark.parametrize("how", ["own device", "load", "expanded load"])
+def test_compile_refuses_a_device_whose_channel_cannot_reach_its_buffer(how):
+    body = RELAY.replace("%b = aie.buffer(%mem)", "%east = aie.tile(1, 1)\n%b = aie.buffer(%east)")
+
+    def compiled(body):
+        if how == "own device":
+            return warnings_of(device(body + "aie.runtime_sequence @NAME() {}"))
+        host = f"aie.runtime_sequence @NAME() {{ {load('relay')} }}"
+        return warnings_of(device(body, "relay") + device(host), expand=how != "load")
+
+    assert "unreachable" not in compiled(body)
+    with pytest.raises(Error, match="channels 4 and 5 cannot reach") as caught:
+        compiled(body.replace("dma_start(S2MM, 0", "dma_start(S2MM, 4"))
+    assert str(caught.value).count("[unreachable-memory]") == 1
 
 
 def test_compile_leaves_a_design_that_is_not_routed_alone():

@@ -320,7 +320,8 @@ def moment(stream: Stream, op: int, flow: str | None) -> MomentFacts:
     """What an op waits for and what is pending when it starts."""
 
 def late_pushes(stream: Stream, first: int, end: int) -> list[LatePushFacts]:
-    """For the first wait among these ops that has any, the channels pushed only after it."""
+    """For the first wait among these ops that has any, the channels pushed only after it, or
+    only before its PDI load."""
 
 def with_packets(
     stream: Stream, packets: Packets, arg: int | None, patches: dict[int, tuple[int, int]]

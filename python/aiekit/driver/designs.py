@@ -1,9 +1,12 @@
 """What a module says of the array on which one of its sequences runs."""
 
+from collections.abc import Mapping
+from typing import NamedTuple
+
 from aiekit import txn
 from aiekit.config.configuration import wiring
 from aiekit.config.device.design import target_of
-from aiekit.config.device.writes import to_stream
+from aiekit.config.device.writes import AnyWrite, to_stream
 from aiekit.config.emit.inlining import host_of
 from aiekit.ir.dialects.aie import aie
 from aiekit.ir.dialects.aie.reconfig import LoadPdi
@@ -14,22 +17,40 @@ DESIGN_CODES = ("unrouted-channel", "idle-far-end", "unwritten-bd", "endless-wai
 """Errors that `compile` only warns of, as the stream may be meant for another build's xclbin."""
 
 
-def setting_for(sequence: aie.RuntimeSequence) -> Setting | None:
+class Wired(NamedTuple):
+    """A routed device, and its writes, of which `stream` has one op each."""
+
+    device: aie.Device
+    writes: list[AnyWrite]
+    stream: txn.Stream
+
+
+def wired_devices(sequence: aie.RuntimeSequence) -> dict[int | None, Wired]:
+    """Those that the sequence loads, by id, or else its own under None."""
+    host = host_of(sequence)
+    loaded = {load.device_ref: load.id for load in children(sequence, LoadPdi)}
+    devices: dict[int | None, aie.Device] = {None: host}
+    if loaded:
+        devices = {loaded[d.sym_name]: d for d in _devices(host) if d.sym_name in loaded}
+    return {
+        id: Wired(device, writes, to_stream(writes, target_of(device)))
+        for id, device in devices.items()
+        if (writes := wiring(device)) is not None
+    }
+
+
+def setting_for(sequence: aie.RuntimeSequence, wired: Mapping[int | None, Wired]) -> Setting | None:
     """None for a module in which no route reaches a shim's DMA, as it is not routed yet."""
     host = host_of(sequence)
-    module = host.parent_op()
-    devices = children(module, aie.Device) if module else [host]
-    if not any(children(device, aie.ShimMux) for device in devices):
+    if not any(children(device, aie.ShimMux) for device in _devices(host)):
         return None
-    loaded = {load.device_ref: load.id for load in children(sequence, LoadPdi)}
-    if not loaded:
-        initial = _design(host) if children(host, aie.ShimMux) else None
+    if None in wired:
+        initial = txn.Design(wired[None].stream) if children(host, aie.ShimMux) else None
         return setting(initial, {}, partial=len(children(host, aie.RuntimeSequence)) > 1)
-    designs = {loaded[each.sym_name]: _design(each) for each in devices if each.sym_name in loaded}
-    return setting(None, {id: design for id, design in designs.items() if design})
+    pdis = {id: txn.Design(each.stream) for id, each in wired.items() if id is not None}
+    return setting(None, pdis)
 
 
-def _design(device: aie.Device) -> txn.Design | None:
-    if (writes := wiring(device)) is None:
-        return None
-    return txn.Design(to_stream(writes, target_of(device)))
+def _devices(host: aie.Device) -> list[aie.Device]:
+    module = host.parent_op()
+    return children(module, aie.Device) if module else [host]

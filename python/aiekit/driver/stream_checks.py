@@ -1,16 +1,16 @@
 """Lint for a compiled stream, with what its sequence knows, shown at the ops of the input."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from math import prod
 
 from xdsl.dialects.builtin import MemRefType, NoneAttr
-from xdsl.ir import Attribute
+from xdsl.ir import Attribute, Operation
 
 from aiekit import txn
 from aiekit.config.device.storage import size_of_element
 from aiekit.config.emit.location_map import Entry
-from aiekit.driver.designs import DESIGN_CODES, setting_for
+from aiekit.driver.designs import DESIGN_CODES, Wired, setting_for, wired_devices
 from aiekit.ir.diagnostics import Diagnostic, IRError
 from aiekit.ir.dialects.aie import aie, aiex
 from aiekit.ir.session import Session
@@ -22,6 +22,9 @@ _OF_ARGUMENTS = {
     "missing-argument": "Declare the argument, or make sure that the host passes it.",
 }
 """The rules that go by the sequence's arguments, and what to do about each."""
+
+_OF_CHAINS = ("unreachable-memory", "unreachable-lock", "bd-out-of-reach", "queue-overflow")
+"""The rules by which a device's own tasks are judged, where the stream does not write them."""
 
 
 def check_stream(
@@ -39,13 +42,15 @@ def check_stream(
     """
     _warn_of_patched_scalars(entries, sequence, session)
     sizes = [_size_bytes(sequence, value.type) for value in sequence.arguments]
-    errors = []
-    design = setting_for(sequence)
-    findings = stream.lint(flow=flow, arg_bytes=sizes, arg_count=len(sizes), design=design)
-    notes = Counter(finding.code for finding in findings if finding.severity == "note")
-    for finding in findings:
+    wired, errors = wired_devices(sequence), []
+    design = setting_for(sequence, wired)
+    findings = [*_of_devices(wired.values())]
+    for finding in stream.lint(flow=flow, arg_bytes=sizes, arg_count=len(sizes), design=design):
         origin = sequence if finding.op is None else entries[finding.op].origin
         where = "" if finding.op is None else f"op {finding.op} of the stream: "
+        findings.append((finding, origin, where))
+    notes = Counter(finding.code for finding, _, _ in findings if finding.severity == "note")
+    for finding, place, where in findings:
         severity, fix = finding.severity, finding.fix
         if severity == "note":  # working designs have them on every channel
             if not (count := notes.pop(finding.code, 0)):
@@ -56,7 +61,7 @@ def check_stream(
         if severity == "error" and finding.code in DESIGN_CODES:
             severity = "warning"
         diagnostic = Diagnostic.at(
-            origin, severity, f"{where}{finding.message} [{finding.code}]. {fix}"
+            place, severity, f"{where}{finding.message} [{finding.code}]. {fix}"
         )
         if severity == "error":
             errors.append(diagnostic)
@@ -64,6 +69,14 @@ def check_stream(
             on_warning(diagnostic.render(session.source))
     if errors:
         raise IRError(*errors)
+
+
+def _of_devices(devices: Iterable[Wired]) -> Iterator[tuple[txn.Finding, Operation, str]]:
+    for device, writes, stream in devices:
+        for finding in stream.lint():
+            if finding.code in _OF_CHAINS and finding.op is not None:
+                where = f"write {finding.op} of the configuration: "
+                yield finding, writes[finding.op].origin or device, where
 
 
 def _size_bytes(sequence: aie.RuntimeSequence, type: Attribute) -> int | None:

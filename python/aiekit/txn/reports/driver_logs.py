@@ -18,6 +18,7 @@ from aiekit.txn.reports.wording import counted
 
 NOT_RECORDED = 0xFFFF_FFFF
 
+_NO_REPORT = "give the index with --op, or --op 0xffffffff if the driver reports none"
 _SPELLINGS = {
     "context": r"(?:context|ctx)[ _]id",
     "op": r"txn[ _]op[ _]idx?",
@@ -30,6 +31,9 @@ _SPELLINGS = {
 _NAME = r"\b(?:" + "|".join(f"(?P<{name}>{text})" for name, text in _SPELLINGS.items()) + r")\b"
 _NUMBER = r"(?P<number>0x[0-9a-f]{1,8}|-1|[0-9]{1,10})\b"
 _FIELD = re.compile(rf"""{_NAME}[ \t"':=]{{1,40}}{_NUMBER}""", re.IGNORECASE)
+# Colours, and the escapes of syslog, /dev/kmsg, JSON and Python's repr, which touch a field's name.
+_COLOUR = re.compile(r"\x1b\[[0-9;]*[mK]")
+_BLANK = re.compile(r"#011|\\x09|\\[tr]|[\xa0`*]")
 _STARTS_REPORT = re.compile(r"timeout state capture|ERT_CMD_STATE_", re.IGNORECASE)
 
 
@@ -78,7 +82,7 @@ def _last_report(log: str | bytes) -> DriverReport:
     text = log if isinstance(log, str) else _native.to_text(log)
     groups = [[DriverReport(**row) for row in group if "op" in row] for group in _groups(text)]
     if not (groups := list(filter(None, groups))):
-        advice = file_kinds.advice(log) or "give the index with --op"
+        advice = file_kinds.advice(log) or _NO_REPORT
         raise Error(f"the log has no line like `TXN OP ID: 0x2a`; {advice}")
     chosen = max(reversed(groups[-1]), key=lambda r: (r.fatal_type > 0, r.op != NOT_RECORDED))
     return replace(chosen, others=sum(map(len, groups)) - 1)
@@ -88,7 +92,8 @@ def _groups(text: str) -> list[list[dict[str, int]]]:
     """The fields of each report. Those of one moment, as `xrt-smi` lists them, form a group."""
     groups: list[list[dict[str, int]]] = [[{}]]
     columns: list[str | None] = []
-    for line in text.splitlines():
+    plain = _BLANK.sub(" ", _COLOUR.sub("", text)).replace("\\n", "\n")
+    for line in plain.splitlines():
         cells = [cell.strip() for cell in line.split("|")] if "|" in line else []
         names = [
             found.lastgroup if (found := re.fullmatch(_NAME, cell, re.I)) else None

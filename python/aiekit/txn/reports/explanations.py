@@ -21,6 +21,7 @@ from aiekit.txn.transfers import Flow, transfer_from
 
 _SHOWN_CHANNELS = 12
 _SHOWN_LATE_PUSHES = 3
+_UNSERVED = ("sync-without-token", "outside-array")
 _OUTSIDE = (
     "  a stalled core: it waits on a lock, makes or takes too little data, or has crashed",
     "  a slow kernel, still running at the driver's timeout (2 s by default): try less work",
@@ -30,7 +31,8 @@ _OUTSIDE = (
 _NO_OP = (
     "The firmware recorded no op (0xffffffff). That is also its value before a stream starts and",
     "after it ends, so this one may never have run: check the kernel's name, opcode and arguments,",
-    "and that the xclbin loaded. If it did run, any wait may be the one that hung.",
+    "that the xclbin loaded, and that a full ELF's stream loads a PDI. If it did run, any wait may",
+    "be the one that hung.",
 )
 
 
@@ -53,7 +55,7 @@ def explanation(
         near = range(max(index - 1, 0), min(index + 2, count))
         moments = {at: _native.moment(stream, at, flow) for at in {*near, index}}
         related = _related(found, near, list(moments.values()))
-        lines += _surroundings(stream, index, moments, location_map)
+        lines += _surroundings(stream, index, moments, found, location_map)
     else:
         raise Error(
             f"there is no op {excerpt(index)} in a stream of {wording.counted(count, 'op')}; "
@@ -71,6 +73,7 @@ def _surroundings(
     stream: DecodedStream,
     index: int,
     moments: Mapping[int, _native.MomentFacts],
+    found: Sequence[Finding],
     location_map: StrPath | None,
 ) -> Iterator[str]:
     path = None if location_map is None else path_text("locations", location_map)
@@ -85,7 +88,7 @@ def _surroundings(
         yield f"{mark} op {op.index}  {describe(op, wording.family(stream))}"
         if source := locations and locations.at(op.offset or 0):
             yield f"    from {source}"
-        yield from (f"    {line}" for line in _awaited(op, moments[op.index or 0]))
+        yield from (f"    {line}" for line in _awaited(op, moments[op.index or 0], found))
     if index == len(stream.ops):
         yield f"> op {index} is just past the last op"
     yield from _pending(moments[index], f"op {index}")
@@ -94,31 +97,40 @@ def _surroundings(
 def _late_pushes(stream: DecodedStream, waits: range) -> Iterator[str]:
     found = _native.late_pushes(stream, waits.start, waits.stop)
     for late in found[:_SHOWN_LATE_PUSHES]:
-        channel, is_input = wording.channel(late["channel"]), late["channel"]["direction"] == "MM2S"
-        what = f"the {'input' if is_input else 'output'} on {channel}"
-        if late["bytes_before"]:
-            what = (
-                f"{late['bytes'] - late['bytes_before']} of the {late['bytes']} bytes of {what} are"
-            )
-        else:
-            what += " is"
-        yield (
-            f"  {what} pushed only after the wait at op {late['wait_op']}, from op "
-            f"{late['push_op']} on; if {wording.channel(late['awaited'])} depends on that, the "
-            "wait never ends"
-        )
+        awaited = wording.channel(late["awaited"])
+        yield f"  {_lateness(late)}; if {awaited} depends on that, the wait never ends"
     if more := found[_SHOWN_LATE_PUSHES:]:
         yield f"  and likewise {wording.counted(len(more), 'more channel')}"
 
 
-def _awaited(op: ops.Op, moment: _native.MomentFacts) -> Iterator[str]:
+def _lateness(late: _native.LatePushFacts) -> str:
+    side = "input" if late["channel"]["direction"] == "MM2S" else "output"
+    what = f"the {side} on {wording.channel(late['channel'])}"
+    push, wait = late["push_op"], late["wait_op"]
+    if push < wait:
+        return f"{what} (op {push}) is dropped by a PDI load before the wait at op {wait}"
+    rest = late["bytes"] - late["bytes_before"]
+    what = (
+        f"{rest} of the {late['bytes']} bytes of {what} are"
+        if late["bytes_before"]
+        else f"{what} is"
+    )
+    return f"{what} pushed only after the wait at op {wait}, from op {push} on"
+
+
+def _awaited(op: ops.Op, moment: _native.MomentFacts, found: Sequence[Finding]) -> Iterator[str]:
     if moment["starved"]:
-        yield "waits for a token that no earlier push asks for, so it never ends"
+        if any(each.code in _UNSERVED and op.index in each.ops for each in found):
+            yield "waits for a token that no earlier push asks for, so it never ends"
+        else:
+            yield "waits for the token of a task that the design starts"
     elif moment["awaited"]["count"]:
         yield "waits for:"
         yield from _tasks(moment["awaited"], moment)
     elif task := moment["dropped"]:
         yield f"waits for the token of the task pushed at op {task['op']}, from before a reset"
+    elif isinstance(op, ops.Sync) and (op.ncol, op.nrow) != (1, 1):
+        yield "waits on several tiles, and which tokens that takes is not documented"
     elif isinstance(op, ops.Sync):
         yield "waits for the token of a task that is already over"
     elif isinstance(op, ops.MaskPoll32):

@@ -2,7 +2,8 @@
 //!
 //! What a design does with its data is not known here. But output usually keeps pace with input, so
 //! a wait is suspect if it needs a larger share of its channel's bytes than has been pushed of some
-//! channel in the other direction. Shares are taken between two PDI loads.
+//! channel in the other direction. Shares are taken between two PDI loads. An output that has no
+//! input since its load is suspect too, if that load came upon inputs which nothing had waited for.
 
 use std::collections::BTreeMap;
 use std::ops::Range;
@@ -17,6 +18,7 @@ use crate::txn::{Decoded, Op, Stream};
 pub struct LatePush {
     pub wait_op: u32,
     pub awaited: Channel,
+    /// Before `wait_op` if a load has dropped that push.
     pub push_op: u32,
     pub channel: Channel,
     /// The bytes pushed on `channel` before the wait, and in all.
@@ -40,6 +42,10 @@ struct Finder {
     /// Each wait's op, and the last task that it needs.
     needs: Vec<(u32, Task)>,
     found: Vec<LatePush>,
+    loaded: Option<(u16, u32, u64)>,
+    has_waited: bool,
+    /// The last push and the bytes of each input that the latest load dropped.
+    dropped: Vec<(Task, u64)>,
 }
 
 impl Finder {
@@ -49,7 +55,22 @@ impl Finder {
             if self.found.is_empty() {
                 self.found = lagging(&pushes, wait_op, task).unwrap_or_default();
             }
+            if self.found.is_empty() && pushes.keys().all(|channel| !channel.is_input()) {
+                let awaited = task.channel;
+                let lost = |&(Task { op: push_op, channel, .. }, bytes): &(Task, u64)| LatePush {
+                    wait_op,
+                    awaited,
+                    push_op,
+                    channel,
+                    bytes_before: 0,
+                    bytes,
+                };
+                self.found = self.dropped.iter().map(lost).collect();
+            }
         }
+        let has_waited = std::mem::take(&mut self.has_waited);
+        let inputs = pushes.iter().filter(|(channel, _)| channel.is_input() && !has_waited);
+        self.dropped = inputs.filter_map(|(_, list)| list.last().copied()).collect();
     }
 }
 
@@ -83,8 +104,14 @@ fn lagging(
 
 impl Observer for Finder {
     fn op(&mut self, at: &Decoded, _: &State) {
-        if let Op::LoadPdi { .. } = at.op {
-            self.close();
+        match at.op {
+            // The firmware skips a load that repeats the last.
+            Op::LoadPdi { id, size, addr } if self.loaded != Some((id, size, addr)) => {
+                self.loaded = Some((id, size, addr));
+                self.close();
+            }
+            Op::Sync { .. } | Op::MergeSync { .. } | Op::MaskPoll { .. } => self.has_waited = true,
+            _ => {}
         }
     }
 

@@ -81,6 +81,8 @@ pub enum Cause {
     },
     /// Its ring of BDs does not give what is needed.
     Barren(Channel),
+    /// The awaited task is a ring of BDs, or is queued behind one.
+    Ring(Channel),
     InvalidBd(Channel, u8),
     NeverReleased(Lock),
     /// It is itself waiting further up the chain.
@@ -107,6 +109,7 @@ impl Cause {
             Self::Exhausted { channel, .. }
             | Self::Late(channel, _)
             | Self::Barren(channel)
+            | Self::Ring(channel)
             | Self::InvalidBd(channel, _)
             | Self::Circle(channel)
             | Self::PartialBd { channel, .. } => (Some(Endpoint::Dma(channel)), channel.tile),
@@ -134,6 +137,9 @@ impl fmt::Display for Cause {
             }
             Self::Late(channel, op) => write!(f, "{channel} is given no task before op {op}"),
             Self::Barren(channel) => write!(f, "no BD in the ring of {channel} gives it"),
+            Self::Ring(channel) => {
+                write!(f, "{channel} runs a ring of BDs for ever, so it finishes no task")
+            }
             Self::InvalidBd(channel, bd) => {
                 write!(f, "{channel} stops at BD {bd}, which is not set up as valid")
             }

@@ -109,7 +109,7 @@ impl Runs {
 #[derive(Clone, Copy, Debug)]
 pub struct Traffic {
     visits: Visits,
-    /// A fingerprint of where each transfer ends.
+    /// A fingerprint of where each transfer ends, and of how many runs it is.
     division: u64,
     pub transfers: u64,
     pub bytes: u64,
@@ -127,7 +127,9 @@ impl Traffic {
         chain.ring().is_none().then_some(())?;
         for bd in &bds {
             self.bytes = self.bytes.saturating_add(bd.bytes * u64::from(task.runs));
-            self.division = (times(self.division, ARGUMENT) + self.bytes % PRIME) % PRIME;
+            for mark in [self.bytes % PRIME, task.runs.into()] {
+                self.division = (times(self.division, ARGUMENT) + mark) % PRIME;
+            }
             self.transfers += 1;
         }
         for _ in 0..task.runs {

@@ -5,7 +5,7 @@ use crate::hw::device::{Family, TileKind};
 use crate::hw::dma::{Channel, Field, QUEUE_DEPTH, mem_bd, shim_bd};
 use crate::txn::Decoded;
 use crate::txn::analysis::pattern::{Iteration, Pattern, span_bytes};
-use crate::txn::analysis::replay::{Bd, State, Task, TileState};
+use crate::txn::analysis::replay::{Bd, State, Task, TileState, next_bd};
 
 /// A mem tile's higher channels reach only its own memory and locks (mlir-aie's `AIEDialect.cpp`).
 const CHANNELS_WITH_NEIGHBOURS: u8 = 4;
@@ -60,6 +60,9 @@ impl Linter<'_> {
                 return self.report(at, Rule::InvalidBd { channel, bd, after, certain });
             }
             let link = Link { channel, bd, content, certain };
+            if kind != TileKind::Shim && self.design.is_some() && !is_whole(kind, content) {
+                self.check_design_bds(at, link, task, tile, state);
+            }
             match kind {
                 TileKind::Shim => self.check_host_access(at, link, task),
                 _ => self.check_tile_access(kind, at, link, task),
@@ -68,6 +71,41 @@ impl Linter<'_> {
         }
         if let Some(ring) = chain.ring() {
             self.waits.enter_ring(task, ring, certain);
+        }
+    }
+
+    /// Goes on from a BD that the stream has not written in full, with the design's words.
+    /// The design's own check finds a BD that is not valid, and a wait on a ring.
+    #[inline(never)]
+    fn check_design_bds(
+        &mut self,
+        at: &Decoded,
+        from: Link,
+        task: Task,
+        tile: &TileState,
+        state: &State,
+    ) {
+        let Link { channel, mut bd, mut certain, .. } = from;
+        let config = self.design.and_then(|design| design.array.tile(channel.tile));
+        let Some(config) = config.filter(|config| !config.has_bus) else { return };
+        let (kind, mut seen) = (channel.tile.kind(), 0u64);
+        let ids = kind.layout().bds_of(channel.index);
+        while seen & 1 << bd == 0 {
+            seen |= 1 << bd;
+            let slot = &tile.slots[usize::from(bd)];
+            let content = &slot.bd.over(&config.bds[usize::from(bd)]);
+            if content.get(kind.layout().valid) == Some(0) {
+                return;
+            }
+            certain &= state.is_certain(slot) && !self.setting.partial;
+            self.check_reach(kind, at, Link { channel, bd, content, certain }, task);
+            let Some(next) = next_bd(content, kind) else { return };
+            if !ids.contains(&next.into()) {
+                let (after, first, last) = (Some(bd), ids.start, ids.end - 1);
+                let rule = Rule::BdOutOfReach { channel, bd: next, after, first, last, certain };
+                return self.report(at, rule);
+            }
+            bd = next;
         }
     }
 
@@ -98,14 +136,21 @@ impl Linter<'_> {
 
     #[inline(always)]
     fn check_tile_access(&mut self, kind: TileKind, at: &Decoded, link: Link, task: Task) {
+        let (Link { channel, bd, content, .. }, parts) = (link, &kind.layout().parts);
+        // A BD that moves nothing is a way to pass a lock on.
+        let fields = [parts.length, parts.acquire, parts.release_value];
+        if fields.into_iter().all(|field| content.get(field) == Some(0)) {
+            self.report(at, Rule::EmptyBd { channel, bd });
+        }
+        self.check_reach(kind, at, link, task);
+    }
+
+    #[inline(always)]
+    fn check_reach(&mut self, kind: TileKind, at: &Decoded, link: Link, task: Task) {
         let Link { channel, bd, content, certain } = link;
         let layout = kind.layout();
         let parts = &layout.parts;
         let (acquires, releases) = (content.get(parts.acquire), content.get(parts.release_value));
-        // A BD that moves nothing is a way to pass a lock on.
-        if [content.get(parts.length), acquires, releases] == [Some(0); 3] {
-            self.report(at, Rule::EmptyBd { channel, bd });
-        }
         for (used, id) in [(acquires, parts.acquire_id), (releases, parts.release_id)] {
             if let (Some(1..), Some(lock)) = (used, content.get(id))
                 && let Some(obstacle) = self.obstacle(kind, channel, (lock / layout.locks).into())
@@ -142,9 +187,17 @@ impl Linter<'_> {
             None => Some(Obstacle::NoWestNeighbour),
             Some(owner) if owner.col == self.device.cols => Some(Obstacle::NoEastNeighbour),
             Some(_) if channel.index >= CHANNELS_WITH_NEIGHBOURS => Some(Obstacle::LocalChannel),
+            Some(owner) if Some(owner.col) == self.design.and_then(|design| design.columns) => {
+                Some(Obstacle::OutsidePartition)
+            }
             Some(_) => None,
         }
     }
+}
+
+#[inline(always)]
+fn is_whole(kind: TileKind, bd: &Bd) -> bool {
+    bd.known[..kind.layout().bd_words as usize].iter().all(|&bits| bits == u32::MAX)
 }
 
 /// A quick test that most BDs pass: even a generous bound on their extent is in the tile's own memory.

@@ -12,7 +12,6 @@ pub(super) fn replay_on(
     setting: &Setting,
     linter: &mut impl Observer,
 ) -> Option<Outcome> {
-    let setting = setting.completed(stream);
     if !setting.is_empty() && stream.delivered().is_none() {
         return Some(setting.check_beside(stream, linter));
     }
@@ -36,14 +35,11 @@ pub(super) fn with_design(
         true
     });
 
-    let is_bad_bd =
-        |each: &&Finding| matches!(each.rule, Rule::InvalidBd { .. } | Rule::BdOutOfReach { .. });
     let (mut added, mut ops) = (Findings::new(stream.device()), stream.ops().peekable());
     for problem in &outcome.problems {
         let rule = rule(problem);
-        let is_known = |each: &Finding| each.ops.binary_search(&problem.op).is_ok();
-        if matches!(rule, Rule::UnwrittenBd { .. }) && found.iter().filter(is_bad_bd).any(is_known)
-        {
+        let is_here = |each: &Finding| each.ops.binary_search(&problem.op).is_ok();
+        if found.iter().any(|each| repeats(rule, each.rule) && is_here(each)) {
             continue;
         }
         while ops.next_if(|at| at.index < problem.op).is_some() {}
@@ -52,6 +48,18 @@ pub(super) fn with_design(
     found.append(&mut added.sorted());
     found.sort_by_key(|finding| (finding.severity, finding.op));
     found
+}
+
+/// Whether a finding on the design says no more than one of the stream's own at the same op.
+fn repeats(on_design: Rule, own: Rule) -> bool {
+    matches!(
+        (on_design, own),
+        (Rule::UnwrittenBd { .. }, Rule::InvalidBd { .. } | Rule::BdOutOfReach { .. })
+            | (
+                Rule::EndlessWait { lack: Cause::Ring(_), .. },
+                Rule::WaitOnRing { certain: true, .. }
+            )
+    )
 }
 
 fn rule(&Problem { trouble, presumed, .. }: &Problem) -> Rule {

@@ -17,7 +17,7 @@ use crate::hw::dma::queue::{REPEAT, TOKEN};
 use crate::hw::dma::{Channel, Role, shim_bd};
 use crate::hw::registers;
 
-use super::design::{Setting, is_mux};
+use super::design::{Design, Setting, is_mux};
 use super::replay::{Dropped, Observer, Slot, State, Task, TileState, Write};
 use super::replay::{patched_bd, patched_number, resolve};
 use crate::txn::format::companions::Packaging;
@@ -49,8 +49,11 @@ pub struct Options {
 pub fn lint(stream: &Stream, options: &Options) -> Vec<Finding> {
     let flow = options.flow.or(stream.packaging().map(Packaging::flow));
     let options = &Options { flow, ..options.clone() };
+    let setting = &options.setting.completed(stream);
     let mut linter = Linter {
         options,
+        setting,
+        design: setting.initial.as_deref(),
         device: stream.device(),
         findings: Findings::new(stream.device()),
         scratchpad: None,
@@ -59,7 +62,7 @@ pub fn lint(stream: &Stream, options: &Options) -> Vec<Finding> {
         sets_mux: false,
         waits: Waits::default(),
     };
-    let outcome = design::replay_on(stream, &options.setting, &mut linter);
+    let outcome = design::replay_on(stream, setting, &mut linter);
     linter.order_close(None);
     // The next dispatch starts with the last PDI still loaded.
     if let Some((first, last)) = linter.loads.filter(|(first, last)| first.pdi == last.pdi) {
@@ -84,6 +87,9 @@ struct Load {
 
 struct Linter<'a> {
     options: &'a Options,
+    setting: &'a Setting,
+    /// What set up the BDs that the stream has not written, while they are known to be unchanged.
+    design: Option<&'a Design>,
     device: DeviceInfo,
     findings: Findings,
     /// The op that created it, and its size.
@@ -126,6 +132,7 @@ impl Linter<'_> {
     #[inline(always)]
     fn check_patch(&mut self, at: &Decoded, address: u64, arg: u64, arg_plus: u64) {
         if patched_bd(address).is_none() {
+            self.design = None;
             // Only aiebu is known to make sense of these, and they hold no offset.
             if patched_number(address).is_some() && self.options.flow != Some(Flow::Xclbin) {
                 return;
@@ -166,7 +173,11 @@ impl Linter<'_> {
             Op::Preempt { level } if level > MAX_PREEMPT_LEVEL => {
                 self.report(at, Rule::PreemptLevel { level });
             }
-            Op::MergeSync { .. } | Op::Custom { .. } => self.waits.forget_outputs(),
+            Op::MergeSync { .. } => self.waits.forget_outputs(),
+            Op::Custom { .. } => {
+                self.waits.forget_outputs();
+                self.design = None;
+            }
             Op::LoadPmStart { count: 0, .. } => self.report(at, Rule::EmptyPmLoad),
             Op::CreateScratchpad { usage, size, .. } => {
                 let earlier_op = self.scratchpad.map(|(op, _)| op);
@@ -180,6 +191,7 @@ impl Linter<'_> {
             Op::UpdateReg { entry, addr, .. } => {
                 self.check_address(at, addr.into());
                 self.check_entry(at, entry);
+                self.design.take_if(|_| patched_bd(addr.into()).is_none());
                 if at.offset % BLOCK_BYTES + 4 * at.words.len() > BLOCK_BYTES {
                     self.report(at, Rule::StraddlingUpdate);
                 }
@@ -193,8 +205,10 @@ impl Linter<'_> {
                 let load = Load { op: at.index, offset: at.offset, pdi: (id, size, addr) };
                 if let Some((_, last)) = self.loads.filter(|(_, last)| last.pdi == load.pdi) {
                     self.report(at, Rule::RepeatedPdi { id, earlier_op: last.op });
+                    self.design = None;
                 } else {
                     self.order_close(Some(at.index));
+                    self.design = self.setting.pdis.get(&id).map(|design| &**design);
                 }
                 if self.options.flow == Some(Flow::InstructionElf) {
                     self.report(at, Rule::LoadInInstructionElf { id });

@@ -144,8 +144,8 @@ rules! { |family, op|
         )
         cause "From the sixth argument on, insts.bin beside an xclbin needs 0x80000000 in the \
                offset and an ELF must not have it. Otherwise the DMA is 2 GiB off the buffer."
-        fix "Build the stream for the flow that runs it: fold=, or --aie-npu-fold-ddr-addr- \
-             offset."
+        fix "Build the stream for the flow that runs it: fold=, or \
+             --aie-npu-fold-ddr-addr-offset."
     }
     BeyondArgument {
         arg: u64, end: u64, arg_bytes: u64, channel: Channel, bd: u8
@@ -235,8 +235,8 @@ rules! { |family, op|
         cause "The firmware skips the first load when the stream runs again, so locks and DMAs \
                keep their state. If that load is a reset, the first run is right and later ones \
                are not."
-        fix "If the load must reset the array, end on another PDI, or expand with pdi- \
-             scheme=safe."
+        fix "If the load must reset the array, end on another PDI, or expand with \
+             pdi-scheme=safe."
     }
     PatchWithoutBlockwrite { tile: Tile, bd: u8, for_elf: bool } = "patch-without-blockwrite" {
         message("BD {bd} of {tile} is patched, but no block write has set it up")
@@ -445,7 +445,7 @@ pub enum Obstacle {
     PastTheEnd,
     #[error("in a west neighbour that its tile does not have")]
     NoWestNeighbour,
-    #[error("in the mem tile west of the partition, which is not the design's own")]
+    #[error("in a mem tile outside the partition, which is not the design's own")]
     OutsidePartition,
     #[error("in an east neighbour that its tile does not have")]
     NoEastNeighbour,

@@ -69,7 +69,11 @@ impl Linter<'_> {
             self.waits.outputs.retain(|output| output.task.channel != channel);
             // A trace, whose BD has the packet bit, fills only part of its buffer and never ends.
             let bd = &tile.slots[usize::from(task.bd)].bd;
-            if bd.patch.is_some() && bd.get(shim_bd::PACKET) == Some(0) {
+            // Of a BD that the stream did not write, only a token shows that a wait was meant.
+            if bd
+                .get(shim_bd::PACKET)
+                .map_or(task.token, |packet| packet == 0 && bd.patch.is_some())
+            {
                 let implied = bd.get(shim_bd::RELEASE_VALUE) != Some(0);
                 self.waits.outputs.push(Output { task, offset: at.offset, implied });
             }

@@ -43,6 +43,12 @@ impl Bd {
         (!self.known[field.word] & field.mask() == 0).then(|| field.get(&self.words))
     }
 
+    /// With `words` where nothing is known.
+    pub fn over(&self, words: &[u32; BD_WORDS]) -> Self {
+        let words = std::array::from_fn(|at| self.words[at] | words[at] & !self.known[at]);
+        Self { words, known: [u32::MAX; BD_WORDS], patch: self.patch }
+    }
+
     /// The patched address, unless a later write has spoiled some of it.
     #[inline]
     pub fn host_address(&self) -> Option<HostAddress> {

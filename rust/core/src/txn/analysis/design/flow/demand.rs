@@ -124,8 +124,9 @@ impl Flow<'_> {
             let steps = lane.steps_of(&job);
             let runs_left = match job.ending {
                 Ending::Last => i64::from(job.runs - cursor.runs_done),
-                // A wait behind a ring is a mistake that the stream alone shows.
-                Ending::Ring(_) if matches!(goal, Goal::Finish(_)) => return Ok(None),
+                Ending::Ring(_) if matches!(goal, Goal::Finish(_)) => {
+                    return stall(Cause::Ring(lane.channel)).map(|()| None);
+                }
                 Ending::Ring(_) => i64::MAX,
                 Ending::Invalid(bd) if cursor.position == steps.len() => {
                     return stall(Cause::InvalidBd(lane.channel, bd)).map(|()| None);

@@ -89,7 +89,10 @@ impl Flow<'_> {
         let pushed: Vec<_> = (0..self.lanes.len()).filter(pushed).collect();
         for &id in &pushed {
             let last = self.lanes[id].jobs.len() - 1;
-            if let Err(chain) = self.finish(id, last) {
+            // A ring that nothing waits for is normal.
+            if let Err(chain) = self.finish(id, last)
+                && !matches!(chain.cause, Cause::Ring(_))
+            {
                 return vec![self.stuck(id, chain.cause)];
             }
         }
