@@ -220,8 +220,9 @@ def test_every_rule_has_a_test_and_a_section_in_the_manual():
     others = "".join(path.read_text() for path in Path(__file__).parent.parent.glob("*/test_*.py"))
     below |= {code for code in RULES if f'"{code}"' in others}
     assert {case[1] for case in CASES} | below == set(RULES)
-    manual = (Path(__file__).parents[2] / "docs/lint.md").read_text()
-    assert set(re.findall(r"^### `(.+)`", manual, re.MULTILINE)) == set(RULES)
+    docs = Path(__file__).parents[2] / "docs"
+    manual = "".join((docs / page).read_text() for page in ("lint.md", "hangs.md"))
+    assert sorted(re.findall(r"^- `([a-z-]+)`:", manual, re.MULTILINE)) == sorted(RULES)
 
 
 def test_a_malformed_file_is_a_finding(cli):
