@@ -146,7 +146,9 @@ class Patcher:
                 raise EncodeError(f"{name} must be one value, not {excerpt(value)}")
         found = [t for t in self._transfers if all(getattr(t, k) == v for k, v in given.items())]
         if not found:
-            raise EncodeError(f"the stream has no transfer with {excerpt(given)}")
+            raise EncodeError(
+                f"the stream has no transfer{f' with {excerpt(given)}' if given else ''}"
+            )
         return found
 
     def offset(
