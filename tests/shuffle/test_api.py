@@ -248,5 +248,11 @@ def test_a_damaged_plan_is_refused_or_can_be_written_in_every_format(data, value
         plan = Plan.from_json(json.dumps(document))
     except aiekit.Error:
         return
-    assert all([plan.to_text(), plan.to_cpp(kernel=True), plan.to_mlir(), plan.to_svg()])
+    assert all([plan.to_text(), plan.to_svg()])
+    for write_code in lambda: plan.to_cpp(kernel=True), plan.to_mlir:
+        if aiekit.simulate(plan.gather, plan):
+            assert write_code()
+        else:
+            with pytest.raises(aiekit.Error, match="the plan is wrong"):
+                write_code()
     assert Plan.from_json(plan.to_json()) == plan

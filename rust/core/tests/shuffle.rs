@@ -1,9 +1,11 @@
-//! Laws of the planner. Debug assertions are on here, so a search whose plan the simulator
-//! rejects fails the test, where a release build would only drop that plan.
+//! Laws of the planner.
+
+use std::sync::atomic::AtomicBool;
 
 use aiekit_core::hw::modes::Target;
 use aiekit_core::shuffle::{
-    Gather, Node, Op, Ops, Options, Plan, Source, apply, candidates, simulate,
+    Effort, Gather, Node, Op, Ops, Options, Plan, Pressure, Source, Stop, apply, candidates,
+    candidates_until, simulate,
 };
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
@@ -82,7 +84,14 @@ proptest! {
     #[test]
     fn every_gather_gets_plans_that_move_real_bytes(gather in gathers(), options in options()) {
         let answer = candidates(&gather, options);
-        prop_assert!(answer.lower_bound <= answer.plans[0].cost());
+        let (report, cost) = (&answer.report, answer.plans[0].cost());
+        prop_assert_eq!(report.wrong_plans, 0);
+        prop_assert!(answer.lower_bound <= cost);
+        prop_assert_eq!(report.stop == Stop::Proved, answer.lower_bound == cost);
+        prop_assert!(report.attempts.iter().any(|attempt| attempt.strategy == report.winner));
+        prop_assert_eq!(report.attempts.iter().filter_map(|attempt| attempt.cost).min(), Some(cost));
+        let rank = |plan: &Plan| (plan.cost(), !plan.pressure().fits(options.target));
+        prop_assert!(answer.plans.is_sorted_by_key(rank));
         let width = gather.elem_bytes();
         let input: Vec<u8> = (0..gather.labels() * width).map(|byte| (byte * 7 + byte / 256) as u8).collect();
         for plan in &answer.plans {
@@ -119,4 +128,55 @@ fn a_copied_plan_does_not_splat_a_lane_that_a_shorter_source_lacks() {
     let gather = Gather::new(8, true, vec![Source::vector(82)], lanes.collect()).unwrap();
     let options = Options { ops: Ops::of(&[Op::Shuffle, Op::Splat]), ..Options::default() };
     assert!(simulate(&gather, &candidates(&gather, options).plans[0], options.target));
+}
+
+fn transpose(bits: i64, side: i64) -> Gather {
+    let lanes = (0..side * side).map(|lane| lane % side * side + lane / side);
+    Gather::new(bits, true, vec![Source::vector(side * side)], lanes.collect()).unwrap()
+}
+
+#[test]
+fn a_transpose_needs_one_register_more_than_it_exchanges() {
+    for (bits, side, vectors) in [(16, 16, 9), (32, 16, 17), (16, 32, 33)] {
+        let gather = transpose(bits, side);
+        let plan = &candidates(&gather, Options::default()).plans[0];
+        assert_eq!(plan.pressure(), Pressure { vectors, word_masks: 0, byte_masks: 0 });
+        assert_eq!(plan.pressure().fits(Target::Aie2p), vectors <= 12);
+    }
+}
+
+#[test]
+fn reordering_finishes_one_chain_before_it_starts_the_next() {
+    let mut nodes: Vec<_> = (0..16).map(|chunk| Node::Source { source: 0, chunk }).collect();
+    nodes.extend((0..32).map(|lhs| Node::Shift { lhs, rhs: lhs, bytes: 4 }));
+    let plan = Plan { nodes, results: (32..48).map(Some).collect() };
+    let lanes = (0..256).map(|lane| lane / 16 * 16 + (lane + 2) % 16).collect();
+    let gather = Gather::new(32, false, vec![Source::vector(256)], lanes).unwrap();
+    assert_eq!((plan.pressure().vectors, plan.reordered().pressure().vectors), (16, 1));
+    assert!(simulate(&gather, &plan.reordered(), Target::Aie2));
+}
+
+#[test]
+fn masks_of_bytes_and_of_words_compete_for_registers() {
+    let fit = |word_masks, byte_masks| {
+        Target::ALL.map(|target| Pressure { vectors: 2, word_masks, byte_masks }.masks_fit(target))
+    };
+    assert_eq!([fit(8, 4), fit(0, 8)], [[true, true]; 2]);
+    assert_eq!([fit(9, 0), fit(8, 5), fit(0, 16), fit(16, 8)], [[false, true]; 4]);
+    assert_eq!([fit(17, 0), fit(1, 16)], [[false, false]; 2]);
+}
+
+#[test]
+fn three_passes_a_byte_prove_the_16x16_transpose_of_bytes() {
+    let answer = candidates(&transpose(8, 16), Options::default());
+    assert_eq!((answer.plans[0].cost(), answer.lower_bound), (12, 12));
+    assert_eq!((answer.report.winner, answer.report.argument.name()), ("index bits", "passes"));
+}
+
+#[test]
+fn a_stopped_search_gives_no_answer() {
+    let lanes = (0..4096).map(|lane| lane * lane * 7 / 3 % 4096).collect();
+    let gather = Gather::new(8, true, vec![Source::vector(4096)], lanes).unwrap();
+    let options = Options { effort: Effort::Max, ..Options::default() };
+    assert_eq!(candidates_until(&gather, options, &AtomicBool::new(true)), None);
 }

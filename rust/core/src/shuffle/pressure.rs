@@ -65,11 +65,6 @@ impl<'a> Liveness<'a> {
         Liveness { nodes, reads_left, is_there: vec![false; nodes.len()], live: 0, most: 0 }
     }
 
-    fn can_run(&self, index: usize) -> bool {
-        distinct_operands(self.nodes[index])
-            .all(|operand| self.is_there[operand] || is_source(self.nodes[operand]))
-    }
-
     /// How many more vectors would be live after this instruction.
     fn growth(&self, index: usize) -> i32 {
         let change = |operand: usize| {
@@ -98,22 +93,42 @@ impl<'a> Liveness<'a> {
 
     /// Always runs the instruction with the least growth, all growth from `cap` on counting as
     /// equal, and the first of `waiting` on a tie.
-    fn schedule(mut self, mut waiting: Vec<usize>, cap: i32) -> (usize, Vec<usize>) {
+    fn schedule(mut self, waiting: &[usize], cap: i32) -> (usize, Vec<usize>) {
+        // Each instruction is listed under an operand that it still waits for.
+        let (mut first_reader, mut next_reader) =
+            (vec![NONE; self.nodes.len()], vec![NONE; waiting.len()]);
+        let mut ready: Vec<usize> = Vec::with_capacity(waiting.len());
         let mut order = Vec::with_capacity(waiting.len());
-        while !waiting.is_empty() {
-            let ready =
-                (0..waiting.len().min(LOOK_AHEAD)).filter(|&place| self.can_run(waiting[place]));
-            let place = ready.min_by_key(|&place| self.growth(waiting[place]).min(cap));
-            let index = waiting.remove(place.expect("operands come first"));
+        let mut woken: Vec<usize> = (0..waiting.len()).collect();
+        loop {
+            for place in woken.drain(..) {
+                match distinct_operands(self.nodes[waiting[place]])
+                    .find(|&operand| !self.is_there[operand] && !is_source(self.nodes[operand]))
+                {
+                    Some(operand) => {
+                        next_reader[place] = std::mem::replace(&mut first_reader[operand], place)
+                    }
+                    None => ready.push(place),
+                }
+            }
+            let Some(best) = (0..ready.len())
+                .min_by_key(|&at| (self.growth(waiting[ready[at]]).min(cap), ready[at]))
+            else {
+                break;
+            };
+            let index = waiting[ready.swap_remove(best)];
             self.run(index);
             order.push(index);
+            let readers = std::iter::successors(Some(first_reader[index]), |&place| {
+                next_reader.get(place).copied()
+            });
+            woken.extend(readers.take_while(|&place| place != NONE));
         }
         (self.most, order)
     }
 }
 
-/// Bounds the work for each instruction. The longest transpose, of 64 registers, is within it.
-const LOOK_AHEAD: usize = 512;
+const NONE: usize = usize::MAX;
 /// No order needs fewer than the operands of one instruction.
 const FEWEST_VECTORS: usize = 2;
 
@@ -150,11 +165,14 @@ impl Plan {
             return self.clone();
         }
         let by_results = self.result_after_result(&start.reads_left);
-        let orders = [1, i32::MAX].map(|cap| start.clone().schedule(by_results.clone(), cap));
-        match orders.into_iter().min_by_key(|&(most, _)| most) {
-            Some((most, order)) if most < listed => self.in_order(order),
-            _ => self.clone(),
+        let mut best = start.clone().schedule(&by_results, 1);
+        if best.0 > FEWEST_VECTORS + 1 {
+            best =
+                std::cmp::min_by_key(best, start.schedule(&by_results, i32::MAX), |&(most, _)| {
+                    most
+                });
         }
+        if best.0 < listed { self.in_order(best.1) } else { self.clone() }
     }
 
     /// Depth first, and of two operands first the one that takes more registers to make.

@@ -2,11 +2,8 @@
 
 use super::exact::bound::Bounds;
 use super::exact::tree::{Breadth, Ties};
-use super::limits::{self, Limits};
-use super::model::draft::Draft;
-use super::model::frontier::Frontier;
-use super::model::recipe::Prices;
-use super::model::task::Task;
+use super::limits::*;
+use super::model::*;
 use super::register::Tactics;
 use super::report::{Attempt, Report, Stop};
 use super::strategy::{Aim, STRATEGIES, Shape};
@@ -23,30 +20,22 @@ pub struct Search<'t> {
     pub assembly: Assembly<'t>,
     bounds: Bounds<'t>,
     attempts: Vec<Attempt>,
-    is_rerun: bool,
+    proves: bool,
 }
 
-pub fn run(task: &Task) -> Answer {
+/// None if it was stopped.
+pub fn run(task: &Task) -> Option<Answer> {
     if task.scalars != 0 && !task.allows(Op::Splat) {
-        return Answer { plans: Vec::new(), lower_bound: 0, report: Report::default() };
+        return Some(Answer { plans: Vec::new(), lower_bound: 0, report: Report::default() });
     }
     let mut search = Search::new(task);
     search.run_all();
+    search.prove();
     if task.options.target == Target::Aie2p && search.may_lose_to_aie2() {
-        search.attempt("as for aie2", |search| {
-            let older =
-                Task { options: Options { target: Target::Aie2, ..task.options }, ..task.clone() };
-            let mut other = Search::new(&older);
-            other.is_rerun = true;
-            other.run_all();
-            other
-                .frontier
-                .drafts()
-                .for_each(|draft| search.frontier.offer(Draft { origin: "", ..draft.clone() }));
-        });
+        search.attempt("as for aie2", Search::plan_for_aie2);
     }
     search.prove();
-    search.answer()
+    (!task.meter.is_stopped()).then(|| search.answer())
 }
 
 impl<'t> Search<'t> {
@@ -60,7 +49,7 @@ impl<'t> Search<'t> {
             assembly,
             bounds: Bounds::new(task),
             attempts: Vec::new(),
-            is_rerun: false,
+            proves: true,
         }
     }
 
@@ -75,10 +64,22 @@ impl<'t> Search<'t> {
 
     /// Every plan for aie2 runs on aie2p, but a beam with more moves to choose from can drop the
     /// state that leads to it.
-    fn may_lose_to_aie2(&mut self) -> bool {
-        self.prove();
-        let is_cheap = !self.shape.is_regular && self.shape.lanes <= 16;
-        !self.is_proved() && (self.task.options.effort == Effort::Max || is_cheap)
+    fn may_lose_to_aie2(&self) -> bool {
+        let is_cheap = !self.shape.is_regular() && self.shape.lanes <= FEW_LANES;
+        !self.is_proved() && (self.limits.is_exhaustive || is_cheap)
+    }
+
+    fn plan_for_aie2(&mut self) {
+        let options = Options { target: Target::Aie2, ..self.task.options };
+        let task = Task { options, ..self.task.clone() };
+        // By default it does without proofs. The bound for aie2p holds for it too.
+        let mut older = Search { proves: self.limits.is_exhaustive, ..Search::new(&task) };
+        older.bounds.value = self.bounds.value;
+        older.run_all();
+        older.prove();
+        for draft in older.frontier.drafts() {
+            self.frontier.offer(Draft { origin: "", ..draft.clone() });
+        }
     }
 
     fn run_strategies(&mut self) {
@@ -114,7 +115,7 @@ impl<'t> Search<'t> {
 
     /// Raises the bound. Trying all short programs may turn up a shorter plan instead.
     fn prove(&mut self) {
-        while !self.is_rerun
+        while self.proves
             && let Some(best) = self.frontier.best()
             && let Some(shorter) = self.bounds.raise(best, self.limits)
         {
@@ -145,12 +146,19 @@ impl<'t> Search<'t> {
         draft.map(|draft| self.frontier.offer(draft)).is_some()
     }
 
+    /// Offers the plan that makes the results one after another, if it is below `bound`.
+    pub fn in_turn(&mut self, tactics: Tactics, bound: u32) {
+        let draft = self.assembly.in_turn(&[], tactics, bound);
+        self.offer(draft);
+    }
+
     /// Every search for one register, at full strength.
     pub fn tactics(&self) -> Tactics {
+        let shares = self.shape.results * self.shape.lanes.div_ceil(MANY_LANES).max(1);
         Tactics {
             repertoire: self.assembly.repertoire(),
             prices: Prices::INSTRUCTIONS,
-            depth: limits::TREE_DEPTH,
+            depth: TREE_DEPTH,
             depth_for_copies: self.limits.inner_depth,
             breadth: if self.task.allows(Op::Select) {
                 Breadth::Modes
@@ -159,7 +167,7 @@ impl<'t> Search<'t> {
             },
             tree_steps: self.limits.tree_steps,
             ties: Ties::default(),
-            beam: self.limits.beam.div_ceil(self.shape.results).max(limits::NARROW_BEAM),
+            beam: self.limits.beam.div_ceil(shares).max(NARROW_BEAM),
             splits: self.limits.splits,
         }
     }

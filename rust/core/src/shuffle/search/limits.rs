@@ -1,79 +1,174 @@
-//! How far each search goes, and when each strategy is worth running.
+//! How far each search goes, and when each is worth running.
+//!
+//! A step is a look-up of a few hundred machine instructions, so answers do not depend on the
+//! machine. "Gains" are instructions saved on the 1,500 gathers of docs/benchmarks.md.
 
 use crate::shuffle::{Effort, Op, Options};
 
+/// The limits that depend on the effort.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub struct Limits {
+    /// For the paths of index bits. With a quarter, ten gathers miss a plan on fewer modes.
     pub path_steps: i64,
+    /// For the tree of one register. The default lets a tree of three levels finish on 32-bit
+    /// lanes, where such trees win most.
     pub tree_steps: i64,
+    /// The depth of a tree where many are sought: in a given structure, or in place of a copy.
     pub inner_depth: usize,
+    /// The width of the beam, for all results together. Halving the default loses 40.
     pub beam: usize,
+    /// How often a want may be split at a mode. The first split gains 40, a second next to none.
     pub splits: usize,
+    /// The depth of a replacement. One level is enough by default: the steps then reach further.
     pub polish_depth: usize,
+    /// For one plan. Twice the default gains 3.
     pub polish_steps: i64,
+    /// For all the plans of modes alone that one strategy tries.
     pub sharing_steps: i64,
+    /// How many ways to break ties are tried. Where selects and shifts are allowed they gain 5,
+    /// for a third of the time; without those they are the search.
     pub retries: u64,
-    pub first_moves: bool,
-    pub proof_depth: usize,
+    /// Whether to start afresh from every first instruction, and to raise bounds that cannot
+    /// prove the plan shortest.
+    pub is_exhaustive: bool,
+    /// How many beginnings of programs a proof may enumerate. At most effort, that is any two
+    /// instructions on one source, or any one on four.
+    pub beginnings: usize,
+    /// For one such proof. By default it is ample for four sources.
+    pub program_steps: i64,
+    /// For the passes into one result. The default shows three where one operand supplies little.
     pub pass_steps: i64,
-    pub raises_loose_bounds: bool,
 }
+
+const DEFAULT: Limits = Limits {
+    path_steps: 2000,
+    tree_steps: 2000,
+    inner_depth: 2,
+    beam: 8,
+    splits: 1,
+    polish_depth: 1,
+    polish_steps: 2000,
+    sharing_steps: 10_000,
+    retries: 0,
+    is_exhaustive: false,
+    beginnings: 1,
+    program_steps: 60_000,
+    pass_steps: 50_000,
+};
+
+/// Without selects and shifts every plan is a tree of modes, which takes more search.
+const TREES_ONLY: Limits = Limits {
+    path_steps: 60_000,
+    tree_steps: 100_000,
+    inner_depth: 3,
+    splits: 2,
+    polish_depth: 3,
+    polish_steps: 30_000,
+    sharing_steps: 1_200_000,
+    retries: 32,
+    ..DEFAULT
+};
+
+const MAX: Limits = Limits {
+    beam: 400,
+    splits: 3,
+    polish_steps: 200_000,
+    is_exhaustive: true,
+    beginnings: 200_000,
+    program_steps: 60_000_000,
+    pass_steps: 1_000_000,
+    ..TREES_ONLY
+};
 
 impl Limits {
     pub fn of(options: Options) -> Limits {
-        let default = Limits {
-            path_steps: 4000,
-            tree_steps: 2000,
-            inner_depth: 2,
-            beam: 8,
-            splits: 1,
-            polish_depth: 1,
-            polish_steps: 2000,
-            sharing_steps: 10_000,
-            retries: 0,
-            first_moves: false,
-            proof_depth: 2,
-            pass_steps: 3000,
-            raises_loose_bounds: false,
-        };
-        let thorough = Limits {
-            path_steps: 60_000,
-            tree_steps: 100_000,
-            inner_depth: 3,
-            splits: 2,
-            polish_depth: 3,
-            polish_steps: 30_000,
-            sharing_steps: 1_200_000,
-            retries: 32,
-            ..default
-        };
-        match (options.effort, options.ops.has(Op::Select) && options.ops.has(Op::Shift)) {
-            (Effort::Default, true) => default,
-            // Without them every plan is a tree of modes, which takes more search.
-            (Effort::Default, false) => thorough,
-            (Effort::Max, _) => Limits {
-                beam: 400,
-                splits: 3,
-                polish_steps: 200_000,
-                first_moves: true,
-                proof_depth: 3,
-                pass_steps: 3_000_000,
-                raises_loose_bounds: true,
-                ..thorough
-            },
+        match options.effort {
+            Effort::Max => MAX,
+            Effort::Default if options.ops.has(Op::Select) && options.ops.has(Op::Shift) => DEFAULT,
+            Effort::Default => TREES_ONLY,
         }
     }
 }
 
-pub const TREE_DEPTH: usize = 3;
-pub const NARROW_BEAM: usize = 2;
-pub const FEW_RESULTS: usize = 4;
-pub const MANY_RESULTS: usize = 16;
-pub const FEW_LANES: usize = 16;
-pub const SEED_COST: usize = 3;
-pub const LAYERS_COST: usize = 6;
-pub const NETWORK_COST: usize = 8;
-pub const COSTLY_MERGE: usize = 12;
+/// Callers choose among a few plans, and each is simulated and sent.
 pub const MOST_PLANS: usize = 8;
+/// Three levels of modes, as in upstream's planner. A fourth takes fifty times as long.
+pub const TREE_DEPTH: usize = 3;
+
+/// The most passes a byte that a proof tries to show. The case of a last select reaches no further.
+pub const PASS_DEPTH: usize = 3;
+
+// Instructions for each result in the best plan so far, above which a strategy can still win.
+
+/// Rearranging the sources takes about one, and the results after it two.
+pub const SEED_COST: usize = 3;
+/// A layer is a ladder or a chain, which seldom takes fewer.
+pub const LAYERS_COST: usize = 6;
+/// Stages and streams take at most this, and networks of selects at least.
+pub const NETWORK_COST: usize = 8;
+/// Above this, chains are fetching lanes one by one.
+pub const LANE_BY_LANE_COST: usize = 12;
+
+// Sizes of gathers.
+
+/// Up to here a full search of each result may beat a stream or columns.
+pub const FEW_RESULTS: usize = 2;
+/// Up to here a search that is repeated hundreds of times stays within a second or so.
+pub const SOME_RESULTS: usize = 4;
+/// Trees of zips share their lower levels among the results, which pays only above this.
+pub const MANY_RESULTS: usize = 16;
+/// A tree has up to eight leaves, so it can make an irregular want of about twice as many lanes.
+/// Searches on so few lanes are also cheap enough to repeat for aie2.
+pub const FEW_LANES: usize = 16;
+/// Above this the beam is halved: each state costs twice as much, and a ladder or network mostly wins.
+pub const MANY_LANES: usize = 32;
+/// The instructions on more sources are too many to enumerate.
+pub const MOST_PROOF_SOURCES: usize = 4;
+
+// One register. A cost here is that of the best recipe so far, below which the search cannot win.
+
+/// A beam of one follows the first lucky link, and one of two mostly recovers.
+pub const NARROW_BEAM: usize = 2;
+/// Trees find all recipes of two instructions.
+pub const CHAIN_COST: usize = 3;
+/// A split takes one instruction, and two parts that no short tree makes.
+pub const SPLIT_COST: usize = 6;
+/// Folds and splits are ranked by a rough guess, and so many are then planned. One loses 15.
+pub const GUESSES: usize = 2;
+/// With fewer different distances, a chain has a link for each and is shorter than a ladder.
+pub const LADDER_DISTANCES: usize = 4;
+/// A network within a register takes about this, and a chain is shorter for so few lanes.
+pub const BENES_COST: usize = 18;
+pub const BENES_LANES: usize = 24;
+/// The registers that may vote for one link. More than a few seldom hold many of the lanes left.
 pub const VOTERS: usize = 6;
+/// A chain is first judged by its pace after this many instructions; its first links gain the most.
+pub const PACE_COST: usize = 4;
+/// With this many steps left, a tree search can afford splats that supply few lanes.
 pub const AMPLE_STEPS: i64 = 50_000;
+/// The steps of each small tree under the zips of last resort.
+pub const ZIP_TREE_STEPS: i64 = 2000;
+
+// Paths of index bits.
+
+/// How many stages more than the fewest a path may take, to fill fewer registers or share modes.
+pub const PATH_SLACK: usize = 2;
+/// The meanings of unused bits to start from. Those further down the list have not won.
+pub const PATH_STARTS: usize = 24;
+/// Equal prices may hide different modes, so a layout is entered a few times at its best price.
+pub const PATH_VISITS: u8 = 4;
+/// Enough for the first path, where the modes that it takes matter little.
+pub const FIRST_PATH_STEPS: i64 = 400;
+
+// Starting afresh from every first instruction: there are hundreds, so each gets a modest search.
+
+pub const FRESH_BEAM: usize = 16;
+pub const FRESH_POLISH_STEPS: i64 = 4000;
+/// Polishing seldom saves more than this, so longer plans are given up.
+pub const POLISH_REACH: usize = 2;
+
+// What other work costs in steps.
+
+pub const STEPS_PER_WANT: i64 = 16;
+pub const STEPS_PER_LINK: i64 = 32;
+pub const STEPS_PER_REGISTER: i64 = 4;

@@ -15,7 +15,7 @@ use std::sync::atomic::AtomicBool;
 pub use report::{Argument, Attempt, Report, Stop};
 
 use super::{Answer, Gather, Options, simulate};
-use model::task::{Meter, Task};
+use model::{Meter, Task};
 
 /// Plans for the gather, cheapest first, and a bound on all others.
 ///
@@ -27,10 +27,7 @@ pub fn candidates(gather: &Gather, options: Options) -> Answer {
 /// As [`candidates`], but gives up within milliseconds once another thread sets `stop`.
 pub fn candidates_until(gather: &Gather, options: Options, stop: &AtomicBool) -> Option<Answer> {
     let meter = Meter::new(stop);
-    let mut answer = control::run(&Task::new(gather, options, &meter));
-    if meter.is_stopped() {
-        return None;
-    }
+    let mut answer = control::run(&Task::new(gather, options, &meter))?;
     let found = answer.plans.len();
     answer.plans.retain(|plan| simulate(gather, plan, options.target));
     answer.report.wrong_plans = found - answer.plans.len();

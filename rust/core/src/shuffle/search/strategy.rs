@@ -6,26 +6,23 @@
 use super::control::Search;
 use super::improve::{polish, trees};
 use super::limits::*;
-use super::model::draft::Draft;
-use super::model::instr::Partial;
-use super::model::recipe::Prices;
-use super::model::task::Task;
-use super::model::want::Want;
+use super::model::*;
 use super::register::{Tactics, count_distances};
 use super::whole::bitperm::{self, Group};
 use super::whole::{columns, layers, pairs, seeds, stream};
+use crate::hw::modes::REGISTER_BYTES;
 use crate::shuffle::Op;
 
 /// What is known of a gather before any search.
 pub struct Shape {
     /// How many registers must be made; at least 1.
     pub results: usize,
-    /// The results that are permutations of index bits, by their rule.
+    /// If all results are permutations of index bits, those of each rule.
     pub groups: Vec<Group>,
-    /// Whether all results are.
-    pub is_regular: bool,
     /// Whether all bytes of all results are wanted.
     pub is_full: bool,
+    /// Whether some lane is free or some byte wanted twice.
+    pub has_room: bool,
     /// Whether two results draw on one source register.
     pub shares_sources: bool,
     /// The most lanes that a result wants.
@@ -33,9 +30,11 @@ pub struct Shape {
 }
 
 impl Shape {
+    pub fn is_regular(&self) -> bool {
+        !self.groups.is_empty()
+    }
+
     pub fn of(task: &Task, wants: &[Want]) -> Shape {
-        let groups = bitperm::find_groups(task);
-        let regular: usize = groups.iter().map(|group| group.members.len()).sum();
         let (mut read, mut shares_sources) = (0, false);
         for registers in wants.iter().map(Want::registers) {
             shares_sources |= read & registers != 0;
@@ -43,9 +42,14 @@ impl Shape {
         }
         Shape {
             results: task.distinct_results().count().max(1),
-            is_regular: regular == wants.iter().filter(|want| want.lanes != 0).count(),
-            groups,
+            groups: bitperm::find_groups(task).unwrap_or_default(),
             is_full: task.results.iter().all(|want| want.lanes == u64::MAX),
+            has_room: task
+                .inputs
+                .iter()
+                .map(|input| input.wanted.count_ones() as usize)
+                .sum::<usize>()
+                < REGISTER_BYTES * wants.len(),
             shares_sources,
             lanes: wants.iter().map(Want::len).max().unwrap_or(0),
         }
@@ -82,58 +86,29 @@ const fn saves(name: &'static str, applies: fn(&Search) -> bool, run: fn(&mut Se
 }
 
 pub const STRATEGIES: &[Strategy] = &[
-    shortens("index bits", |s| s.shape.is_regular, by_index_bits),
+    shortens("index bits", |s| s.shape.is_regular(), by_index_bits),
+    shortens("single steps", |s| !s.is_staged(), by_single_steps),
     shortens("streams", |s| !s.is_staged(), stream::plan),
+    shortens("unzipped sources", is_costly, seeds::unzipped),
+    shortens("reversed sources", is_costly, seeds::reversed),
     shortens("columns", is_scattered, columns::plan),
     shortens("in turn", |_| true, in_turn),
-    shortens(
-        "zip trees",
-        |s| s.shape.results > MANY_RESULTS && s.costs_over(COSTLY_MERGE),
-        by_zip_trees,
-    ),
-    shortens(
-        "regular part",
-        |s| !s.shape.is_regular && !s.shape.groups.is_empty(),
-        |s| {
-            let seed =
-                bitperm::plan(s.task, &s.shape.groups, s.limits.path_steps).into_iter().next();
-            seeds::plan_after(s, seed)
-        },
-    ),
-    shortens("unzipped sources", is_costly, |s| {
-        seeds::plan_after(s, Some(seeds::unzipped(s.task)))
-    }),
-    shortens("merged sources", is_costly, |s| seeds::plan_after(s, Some(seeds::merged(s.task)))),
-    shortens("reversed sources", is_costly, |s| {
-        let seed = seeds::reversed(s.task, &s.assembly.wants, s.limits.path_steps);
-        seeds::plan_after(s, seed)
-    }),
-    shortens(
-        "layers",
-        |s| s.has_several(Op::Select) && !s.is_staged() && s.costs_over(LAYERS_COST),
-        layers::plan,
-    ),
-    shortens("pairs", |s| s.has_several(Op::Shuffle) && !s.is_settled(), pairs::plan),
-    shortens(
-        "first moves",
-        |s| s.limits.first_moves && s.task.allows(Op::Select) && s.shape.results <= FEW_RESULTS,
-        seeds::plan_after_first_moves,
-    ),
+    shortens("zip trees", is_lane_by_lane, by_zip_trees),
+    shortens("merged sources", |s| is_costly(s) && s.task.allows(Op::Select), seeds::merged),
+    shortens("layers", |s| s.is_irregular_and_over(LAYERS_COST), layers::plan),
+    shortens("pairs", |s| s.shape.results > 1 && s.shape.has_room, pairs::plan),
+    shortens("first moves", may_start_afresh, seeds::after_first_moves),
     saves("polish", |s| !s.is_settled(), polish::polish_best),
-    saves("fewer constants", |s| !s.is_settled(), with_fewer_constants),
-    saves("one transpose", |s| s.task.allows(Op::Shuffle), trees::on_one_transpose),
-    saves(
-        "shared trees",
-        |s| s.shape.shares_sources && s.shape.lanes <= FEW_LANES && !s.is_settled(),
-        trees::shared,
-    ),
-    saves("retries", |s| s.limits.retries > 0 && s.task.allows(Op::Shuffle), trees::retry),
+    saves("fewer constants", |s| !s.is_settled(), trees::with_fewer_constants),
+    saves("one transpose", |_| true, trees::on_one_transpose),
+    saves("shared trees", may_share_trees, trees::shared),
+    saves("retries", |s| s.limits.retries > 0, trees::retry),
 ];
 
 impl Search<'_> {
     /// Whether there is a plan in stages of one mode each.
     fn is_staged(&self) -> bool {
-        self.shape.is_regular && self.frontier.best().is_some()
+        self.shape.is_regular() && self.frontier.best().is_some()
     }
 
     /// Full results that follow one rule leave no lane to share, and then only a thorough search
@@ -147,8 +122,12 @@ impl Search<'_> {
             && self.limits.retries == 0
     }
 
-    fn has_several(&self, op: Op) -> bool {
-        self.shape.results > 1 && self.task.allows(op)
+    /// Whether a network of selects between several results has a cost to beat.
+    fn is_irregular_and_over(&self, each: usize) -> bool {
+        self.shape.results > 1
+            && self.task.allows(Op::Select)
+            && !self.is_staged()
+            && self.costs_over(each)
     }
 }
 
@@ -160,21 +139,32 @@ fn is_costly(search: &Search) -> bool {
 fn is_scattered(search: &Search) -> bool {
     let scattered =
         |want: &&Want| want.registers().count_ones() > 1 && 2 * count_distances(want) > want.len();
-    search.has_several(Op::Select)
-        && !search.is_staged()
-        && search.costs_over(NETWORK_COST)
+    search.is_irregular_and_over(NETWORK_COST)
         && 2 * search.assembly.wants.iter().filter(scattered).count() > search.shape.results
 }
 
+fn is_lane_by_lane(search: &Search) -> bool {
+    search.shape.results > MANY_RESULTS && search.costs_over(LANE_BY_LANE_COST)
+}
+
+fn may_start_afresh(search: &Search) -> bool {
+    search.limits.is_exhaustive
+        && search.task.allows(Op::Select)
+        && search.shape.results <= SOME_RESULTS
+}
+
+fn may_share_trees(Search { shape, .. }: &Search) -> bool {
+    shape.shares_sources && shape.has_room && shape.lanes <= FEW_LANES
+}
+
 fn by_index_bits(search: &mut Search) {
-    let task = search.task;
-    for Partial { instrs, results } in
-        bitperm::plan(task, &search.shape.groups, search.limits.path_steps)
-    {
-        if results.iter().zip(&task.results).all(|(id, want)| id.is_some() || want.lanes == 0) {
-            search.frontier.offer(Draft::new(task, &instrs, &results));
-        }
+    for plan in bitperm::plan(search.task, &search.shape.groups, search.limits.path_steps) {
+        search.frontier.offer(Draft::new(search.task, &plan.instrs, &plan.results));
     }
+}
+
+fn by_single_steps(search: &mut Search) {
+    search.in_turn(Tactics { depth: 1, ..search.tactics().only_trees() }, search.bound());
 }
 
 fn in_turn(search: &mut Search) {
@@ -184,22 +174,12 @@ fn in_turn(search: &mut Search) {
         true => Tactics { beam: 1, ..search.lighter_tactics() },
         false => search.tactics(),
     };
-    let draft = search.assembly.in_turn(None, tactics, search.bound());
-    search.offer(draft);
+    search.in_turn(tactics, search.bound());
 }
 
 /// When each lane has a source of its own, trees of zips share more than chains do.
 fn by_zip_trees(search: &mut Search) {
     let tactics = search.tactics();
-    let tactics = Tactics { repertoire: tactics.repertoire.only_modes(), splits: 0, ..tactics };
-    let draft = search.assembly.in_turn(None, tactics, u32::MAX);
-    search.offer(draft);
-}
-
-fn with_fewer_constants(search: &mut Search) {
-    if search.frontier.least_total() > search.cost() + 1 {
-        let tactics = Tactics { prices: Prices::TOTAL, ..search.tactics().only_trees() };
-        let draft = search.assembly.in_turn(None, tactics, search.frontier.bound(Prices::TOTAL));
-        search.offer(draft);
-    }
+    let repertoire = tactics.repertoire.only_modes();
+    search.in_turn(Tactics { repertoire, splits: 0, ..tactics }, u32::MAX);
 }

@@ -1,13 +1,9 @@
 //! Lower bounds on the instructions of any plan. docs/architecture.md has the arguments.
 
 use super::passes::Passes;
-use super::programs::{Verdict, shortest_program};
-use crate::shuffle::search::limits::{FEW_RESULTS, Limits};
-use crate::shuffle::search::model::draft::Draft;
-use crate::shuffle::search::model::instr::Partial;
-use crate::shuffle::search::model::pool::Pool;
-use crate::shuffle::search::model::task::Task;
-use crate::shuffle::search::model::want::Want;
+use super::programs::may_exist;
+use crate::shuffle::search::limits::*;
+use crate::shuffle::search::model::*;
 use crate::shuffle::search::report::Argument;
 
 /// What is known of the shortest program for one result alone.
@@ -47,7 +43,7 @@ impl<'t> Bounds<'t> {
             pool: None,
             tried: None,
         };
-        bounds.note(bounds.by_order(), Argument::Counting);
+        bounds.note(bounds.by_order().max(bounds.by_joining()), Argument::Counting);
         bounds.note(bounds.passes.instructions(), Argument::Entropy);
         bounds
     }
@@ -57,6 +53,18 @@ impl<'t> Bounds<'t> {
         if self.task.scalar_count() + instructions > self.value {
             (self.value, self.argument) = (self.task.scalar_count() + instructions, argument);
         }
+    }
+
+    /// The sources of a result end up connected, and an instruction connects two parts at most.
+    fn by_joining(&self) -> usize {
+        let mut parts: Vec<u64> = Vec::new();
+        for registers in self.alone.iter().map(|one| one.want.registers()) {
+            let joined = parts
+                .extract_if(.., |part| *part & registers != 0)
+                .fold(registers, |all, part| all | part);
+            parts.push(joined);
+        }
+        parts.iter().map(|part| part.count_ones() as usize - 1).sum()
     }
 
     /// Of the results that need `length` or more, one is made first, and the others after it.
@@ -75,53 +83,61 @@ impl<'t> Bounds<'t> {
             return None;
         }
         let cost = best.cost - self.task.scalar_count();
-        if self.alone.len() > 1 && (limits.raises_loose_bounds || self.passes.could_prove(best)) {
-            self.passes.raise(cost, limits.pass_steps);
+        if self.alone.len() > 1 && (limits.is_exhaustive || self.passes.could_prove(best)) {
+            self.passes.raise(cost, limits);
             self.note(self.passes.instructions(), Argument::Passes);
         }
-        for length in 1..=limits.proof_depth {
-            let could_prove = length + self.alone.len() >= cost;
-            if length <= 2
-                || self.alone.len() <= FEW_RESULTS && (could_prove || limits.raises_loose_bounds)
-            {
-                let shorter = self.rule_out(length, best.cost);
-                self.note(self.by_order(), Argument::ShortPrograms);
-                if shorter.is_some() {
-                    return shorter;
-                }
-            }
-        }
-        None
+        let lengths = if limits.is_exhaustive && self.alone.len() <= SOME_RESULTS { 3 } else { 2 };
+        (1..=lengths)
+            .find_map(|length| self.try_alone(length, best.cost, limits))
+            .or_else(|| self.try_together(cost, limits))
+            .filter(|shorter| shorter.cost < best.cost)
     }
 
-    /// Tries all programs of this length, while that could still raise the bound.
-    fn rule_out(&mut self, length: usize, cost: usize) -> Option<Draft> {
-        let task = self.task;
+    /// Tries all programs of this length for each result, while that could still raise the bound.
+    fn try_alone(&mut self, length: usize, cost: usize, limits: Limits) -> Option<Draft> {
+        let (task, mut found) = (self.task, None);
         for index in 0..self.alone.len() {
             let longer =
                 self.alone.iter().filter(|one| one.at_least > length || !one.is_final).count();
-            if self.value >= cost.min(task.scalar_count() + length + longer) {
-                break;
-            }
             let one = &mut self.alone[index];
-            if one.is_final || one.at_least > length {
-                continue;
-            }
-            let pool = self.pool.get_or_insert_with(|| Pool::new(task, 1));
-            match shortest_program(pool, one.want, length) {
-                Verdict::Impossible => one.at_least = length + 1,
-                Verdict::Unknown => one.is_final = true,
-                Verdict::Found(instrs, id) => {
-                    one.is_final = true;
-                    let mut plan = Partial { instrs, ..Partial::empty(task) };
-                    if let [result] = &mut plan.results[..] {
-                        *result = Some(id);
-                        return Some(Draft::new(task, &plan.instrs, &plan.results))
-                            .filter(|draft| draft.cost < cost);
-                    }
+            if self.value < cost.min(task.scalar_count() + length + longer)
+                && !one.is_final
+                && one.at_least <= length
+            {
+                let pool = self.pool.get_or_insert_with(|| Pool::new(task, 1));
+                match may_exist(pool, &[one.want], length - 1, limits.program_steps) {
+                    Ok(draft) => (one.is_final, found) = (true, found.or(draft)),
+                    Err(()) => one.at_least = length + 1,
                 }
             }
         }
-        None
+        self.note(self.by_order(), Argument::ShortPrograms);
+        found
+    }
+
+    /// Tries all programs for all results that are shorter than `cost`, if they are few enough.
+    fn try_together(&mut self, cost: usize, limits: Limits) -> Option<Draft> {
+        let (task, wants): (_, Vec<&Want>) =
+            (self.task, self.alone.iter().map(|one| one.want).collect());
+        let spare = cost.checked_sub(wants.len() + 1)?;
+        // The last spare instruction is looked up, and the others are enumerated.
+        let sources = task.wanted_inputs().count();
+        let choices = |registers: usize| MOVE_COUNT * registers * (registers + 1);
+        let beginnings = (1..spare).try_fold(1, |count, more| {
+            Some(count * choices(sources + more - 1)).filter(|&count| count <= limits.beginnings)
+        });
+        if self.value >= task.scalar_count() + cost
+            || beginnings.is_none()
+            || sources > MOST_PROOF_SOURCES
+        {
+            return None;
+        }
+        let pool = self.pool.get_or_insert_with(|| Pool::new(task, 1));
+        let verdict = may_exist(pool, &wants, spare, limits.program_steps);
+        if verdict.is_err() {
+            self.note(cost, Argument::ShortPrograms);
+        }
+        verdict.ok()?
     }
 }

@@ -4,4 +4,6 @@ pub mod bound;
 pub mod passes;
 pub mod programs;
 pub mod step;
+#[cfg(test)]
+mod tests;
 pub mod tree;

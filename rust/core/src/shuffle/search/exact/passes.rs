@@ -7,10 +7,8 @@
 use std::sync::LazyLock;
 
 use crate::hw::modes::REGISTER_BYTES;
-use crate::shuffle::search::model::draft::Draft;
-use crate::shuffle::search::model::moves::{MOVE_COUNT, Moves, TABLES};
-use crate::shuffle::search::model::task::Task;
-use crate::shuffle::search::model::want::{IDENTITY, View, Want, bits, position_of, register_of};
+use crate::shuffle::search::limits::*;
+use crate::shuffle::search::model::*;
 use crate::shuffle::{MAX_REGISTERS, Op};
 
 /// `n log n` for each number of bytes.
@@ -79,22 +77,29 @@ impl<'t> Passes<'t> {
     pub fn could_prove(&self, draft: &Draft) -> bool {
         let bytes: usize = self.results.iter().map(|(want, _)| want.len()).sum();
         let unused = |demand: &u64| demand.count_zeros() as usize;
-        bytes + REGISTER_BYTES > self.results.len() * REGISTER_BYTES
+        draft.cost <= PASS_DEPTH * self.results.len()
+            && bytes + REGISTER_BYTES > self.results.len() * REGISTER_BYTES
             && draft.demands(self.task)[self.task.inputs.len()..].iter().map(unused).sum::<usize>()
                 < REGISTER_BYTES
     }
 
-    /// Tries to show that `cost` instructions are needed, in `steps` for each result.
-    pub fn raise(&mut self, cost: usize, steps: i64) {
+    /// Tries to show that `cost` instructions are needed.
+    pub fn raise(&mut self, cost: usize, limits: Limits) {
         let mut missing = ((cost - 1) * REGISTER_BYTES + 1).saturating_sub(self.total());
         for index in 0..self.results.len() {
             let (want, known) = self.results[index].clone();
             let goal = known + missing.div_ceil(self.results.len() - index);
-            (self.depth, self.steps) = (goal.div_ceil(want.len().max(1)).min(4), steps);
-            let passes = self.refine(want.view(), known, goal);
-            self.task.meter.charge(steps, self.steps.max(0));
-            self.results[index].1 = passes;
-            missing = missing.saturating_sub(passes - known);
+            self.depth = goal.div_ceil(want.len().max(1)).min(PASS_DEPTH);
+            self.steps = limits.pass_steps;
+            // Most proofs fail at a select, which is quick to tell.
+            if !limits.is_exhaustive
+                && self.after_select(&want, &want.lanes_by_source(), goal) < goal
+            {
+                break;
+            }
+            self.results[index].1 = self.refine(want.view(), known, goal);
+            missing = missing.saturating_sub(self.results[index].1 - known);
+            self.task.meter.charge(limits.pass_steps, self.steps);
             if self.steps < 0 {
                 break;
             }
@@ -113,25 +118,22 @@ impl<'t> Passes<'t> {
         if self.may_be_broadcast(want.lanes) {
             least = least.min(count + entropy(&sources, want.lanes));
         }
-        if self.task.allows(Op::Select) {
-            least = self.after_select(&want, &sources, least);
-        }
+        least = self.after_select(&want, &sources, least);
         self.steps -= self.moves.len() as i64;
         for one in self.moves.iter() {
             if least <= known {
                 break;
             }
             let right = want.lanes & tables.rhs_lanes(one);
-            let mut sides =
+            let sides =
                 [want.lanes ^ right, right].map(|lanes| want.through(tables.map(one), lanes));
             let mut passes = sides.map(|side| floor(side, &sources));
-            if passes[0] < passes[1] {
-                sides.reverse();
-                passes.reverse();
-            }
-            for side in 0..2 {
-                let goal = least.saturating_sub(count + passes[1 - side]);
-                if goal > passes[side] {
+            // Deep goals are dear, so each side is first asked for its share of what is missing.
+            for (side, share) in [(0, sides[0].lanes), (1, want.lanes), (0, want.lanes)] {
+                let missing = least.saturating_sub(count + passes[0] + passes[1]);
+                if missing > 0 {
+                    let goal =
+                        passes[side] + (missing * share.count_ones() as usize).div_ceil(count);
                     passes[side] = self.refine(sides[side], passes[side], goal);
                 }
             }
@@ -153,11 +155,14 @@ impl<'t> Passes<'t> {
 
     /// The bound, up to `least`, for trees that end in a select.
     fn after_select(&mut self, want: &Want, sources: &[u64], mut least: usize) -> usize {
+        if !self.task.allows(Op::Select) {
+            return least;
+        }
         let count = want.len();
         // If neither operand is an input, at most four leaves are only two passes deep, and four
         // only if they are all.
         if least > 2 * count {
-            let most = self.most_from_one_operand(want, sources);
+            let most = self.most_from_one_operand(want.view(), sources);
             least = least.min(if 4 * most >= count { 2 * count } else { 3 * count - 3 * most });
         }
         let in_place =
@@ -172,11 +177,11 @@ impl<'t> Passes<'t> {
     }
 
     /// The most bytes of the want that one operand of one instruction supplies, if an input.
-    fn most_from_one_operand(&mut self, want: &Want, sources: &[u64]) -> usize {
-        self.steps -= want.len() as i64;
+    fn most_from_one_operand(&mut self, view: View, sources: &[u64]) -> usize {
+        self.steps -= i64::from(view.lanes.count_ones());
         let from = |&lanes: &u64| {
             let (mut votes, mut repeats) = ([[0u8; MOVE_COUNT]; 2], [0u8; 2 * REGISTER_BYTES]);
-            for (position, address) in want.view().only(lanes).entries() {
+            for (position, address) in view.only(view.lanes & lanes).entries() {
                 let from = position_of(address);
                 for one in
                     TABLES.between(position, 1 << from).and(self.moves.or(Moves::IN_PLACE)).iter()

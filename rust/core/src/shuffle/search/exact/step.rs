@@ -2,12 +2,7 @@
 
 use crate::hw::modes::REGISTER_BYTES;
 use crate::shuffle::Op;
-use crate::shuffle::search::model::instr::{Id, Instr, Kind};
-use crate::shuffle::search::model::moves::{Move, Moves};
-use crate::shuffle::search::model::pool::Pool;
-use crate::shuffle::search::model::want::{
-    Address, View, bits, lane_starts, touched_lanes, whole_lanes,
-};
+use crate::shuffle::search::model::*;
 
 /// The instructions that a search may try.
 #[derive(Clone, Copy)]
@@ -111,7 +106,7 @@ fn complete_move(pool: &Pool, view: View, one: Move, id: Id) -> Option<Instr> {
         let from = map[position] ^ side;
         if from >= REGISTER_BYTES as u8 {
             others |= 1 << lane;
-        } else if content[from as usize] != address {
+        } else if content[from as usize] != address && !pool.may_have(id, from.into(), address) {
             return None;
         }
     }
@@ -148,12 +143,12 @@ pub fn one_lane_everywhere(pool: &Pool, view: View, repertoire: &Repertoire) -> 
             continue;
         }
         for (id, positions) in pool.holders(address) {
-            let content = pool.content(id);
             for from in bits(starts & positions >> offset) {
-                if view
-                    .entries()
-                    .all(|(position, address)| content[from + (position & (bytes - 1))] == address)
-                {
+                if pool.holds(
+                    id,
+                    view.entries()
+                        .map(|(position, address)| (from + (position & (bytes - 1)), address)),
+                ) {
                     return Some(Instr {
                         kind: Kind::Broadcast { bytes: bytes as u8, from: from as u8 },
                         lhs: id,
@@ -170,7 +165,7 @@ pub fn one_lane_everywhere(pool: &Pool, view: View, repertoire: &Repertoire) -> 
 /// lanes are as far apart as they are within one period.
 #[inline]
 pub fn may_repeat(pool: &Pool, view: View, repertoire: &Repertoire) -> bool {
-    let (head, tail) = (view.head(), view.entry(view.lanes.ilog2() as usize));
+    let (head, tail) = (view.head(), view.tail());
     let mut period = repertoire.widest_broadcast.max(pool.task.elem_bytes);
     while head.1 != tail.1 && period > pool.grain {
         let apart = (tail.0 & (period - 1)).wrapping_sub(head.0 & (period - 1));
@@ -180,36 +175,4 @@ pub fn may_repeat(pool: &Pool, view: View, repertoire: &Repertoire) -> bool {
         period /= 2;
     }
     head.1 == tail.1
-}
-
-/// Every instruction but a select that a program can start with, on the inputs that are wanted.
-pub fn first_instructions(pool: &Pool) -> Vec<Instr> {
-    let (task, repertoire) = (pool.task, Repertoire::full(pool));
-    let inputs = || task.wanted_inputs().map(|input| input as Id);
-    let mut instrs = Vec::new();
-    for lhs in inputs() {
-        for (one, rhs) in
-            repertoire.moves.iter().flat_map(|one| inputs().map(move |rhs| (one, rhs)))
-        {
-            instrs.extend((lhs == rhs || pool.tables.rhs_lanes(one) != 0).then_some(Instr {
-                kind: Kind::Move(one),
-                lhs,
-                rhs,
-            }));
-        }
-        for bytes in repertoire.broadcast_widths(pool.grain) {
-            let lanes = (0..REGISTER_BYTES)
-                .step_by(bytes)
-                .map(|from| Kind::Broadcast { bytes: bytes as u8, from: from as u8 });
-            instrs.extend(lanes.map(|kind| Instr { kind, lhs, rhs: lhs }));
-        }
-        let base = lhs as Address * REGISTER_BYTES as Address;
-        if repertoire.splat && !task.is_scalar(base) {
-            let lanes = bits(touched_lanes(task.inputs[lhs as usize].wanted, task.elem_bytes));
-            instrs.extend(
-                lanes.map(|at| Instr { kind: Kind::Splat(base + at as Address), ..Instr::INPUT }),
-            );
-        }
-    }
-    instrs
 }

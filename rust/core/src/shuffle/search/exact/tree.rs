@@ -4,14 +4,12 @@
 //! With [`Breadth::Exhaustive`] it sees every program of two instructions, which makes a failure
 //! a proof.
 
+use std::cmp::Ordering;
+
 use super::step::{Repertoire, may_repeat, move_or_select, one_lane_everywhere};
 use crate::hw::modes::REGISTER_BYTES;
 use crate::shuffle::search::limits::AMPLE_STEPS;
-use crate::shuffle::search::model::instr::{Id, Instr, Kind};
-use crate::shuffle::search::model::moves::{Move, Moves};
-use crate::shuffle::search::model::pool::Pool;
-use crate::shuffle::search::model::recipe::{Best, Prices, Recipe, Sketchpad};
-use crate::shuffle::search::model::want::{IDENTITY, Map, View, Want, bits, first, whole_lanes};
+use crate::shuffle::search::model::*;
 
 /// The golden ratio in 64 bits: multiplying by it scatters nearby numbers.
 const SCATTER: u64 = 0x9e37_79b9_7f4a_7c15;
@@ -53,17 +51,38 @@ impl Ties {
 }
 
 pub struct Tree<'a> {
-    pub pool: &'a Pool<'a>,
-    pub pad: &'a mut Sketchpad,
-    pub repertoire: Repertoire,
+    pool: &'a Pool<'a>,
+    pad: &'a mut Sketchpad,
+    repertoire: Repertoire,
     pub breadth: Breadth,
-    pub prices: Prices,
+    prices: Prices,
     /// Look-ups left. The search returns the best so far when they run out.
     pub steps: i64,
     pub ties: Ties,
+    /// If given, what one instruction would make is only listed here, and the search goes on.
+    pub first_steps: Option<Vec<Want>>,
 }
 
-impl Tree<'_> {
+impl<'a> Tree<'a> {
+    pub fn new(
+        pool: &'a Pool,
+        pad: &'a mut Sketchpad,
+        repertoire: Repertoire,
+        prices: Prices,
+        steps: i64,
+    ) -> Self {
+        Tree {
+            pool,
+            pad,
+            repertoire,
+            breadth: Breadth::Modes,
+            prices,
+            steps,
+            ties: Ties::default(),
+            first_steps: None,
+        }
+    }
+
     /// The cheapest recipe found with a score below `bound` and no chain longer than `depth`.
     pub fn solve(
         &mut self,
@@ -145,8 +164,10 @@ impl Tree<'_> {
                 move_or_select(self.pool, view, plausible, self.repertoire.select, best.loaded)
             })?
         });
-        if let Some(instr) = step {
-            best.offer(self.pad.sketch(instr));
+        match (step, &mut self.first_steps) {
+            (Some(_), Some(listed)) => listed.push(view.to_want().unwrap_or(Want::NOTHING)),
+            (Some(instr), None) => best.offer(self.pad.sketch(instr)),
+            (None, _) => {}
         }
         if goes_deeper && best.bound > 2 * self.prices.instr {
             if depth == 1 {
@@ -238,6 +259,36 @@ impl Tree<'_> {
             && self.pool.grain == self.pool.task.elem_bytes
     }
 
+    /// Neighbours that reach a result by one path are neighbours along some index bit in their
+    /// source, or are the same byte. Others must be parted, and each instruction parts a lane from
+    /// its neighbour in one direction only. So the first lanes may rule out most last moves.
+    fn with_enough_cuts(&self, want: &Want, depth: usize, mut moves: Moves) -> Moves {
+        if self.pool.len() > self.pool.task.inputs.len() {
+            return moves;
+        }
+        for lane in [first(want.lanes), want.lanes.ilog2() as usize] {
+            let (mut cuts, mut parting) = (0, Moves::default());
+            for other in
+                (self.pool.grain.ilog2() as usize..POSITION_BITS).map(|bit| lane ^ 1 << bit)
+            {
+                let distance = want.at[lane].abs_diff(want.at[other]);
+                if want.lanes >> other & 1 == 1
+                    && (distance & distance.wrapping_sub(1) != 0
+                        || distance >= REGISTER_BYTES as u16)
+                {
+                    cuts += 1;
+                    parting = parting.or(self.pool.tables.parting(lane, other));
+                }
+            }
+            moves = match cuts.cmp(&depth) {
+                Ordering::Less => moves,
+                Ordering::Equal => moves.and(parting),
+                Ordering::Greater => return Moves::default(),
+            };
+        }
+        moves
+    }
+
     /// The moves whose operands one instruction might make. This is the innermost loop.
     fn worth_undoing(&mut self, want: &Want, moves: Moves) -> Moves {
         let (pool, below) = (self.pool, self.repertoire.moves.or(Moves::IN_PLACE));
@@ -270,6 +321,11 @@ impl Tree<'_> {
             .wrapping_mul(SCATTER)
             >> 58) as usize;
         let moves = if self.room(best, true).is_some() { moves } else { moves.and(best.loaded) };
+        let moves = if self.breadth != Breadth::Exhaustive {
+            self.with_enough_cuts(want, depth, moves)
+        } else {
+            moves
+        };
         let ends_below =
             best.bound <= 3 * self.prices.instr || (depth == 2 && !self.has_splat_leaves());
         let moves = if ends_below { self.worth_undoing(want, moves) } else { moves };
@@ -304,7 +360,8 @@ impl Tree<'_> {
         let right = want.lanes & self.pool.tables.rhs_lanes(one);
         let mut sides = [want.lanes & !right, right];
         // The side that goes first chooses the constants that the other gets free.
-        let turned = self.ties.rhs_first >> depth & 1 == 1;
+        let turned = self.ties.rhs_first >> depth & 1 == 1
+            || self.first_steps.is_some() && 2 * right.count_ones() > want.lanes.count_ones();
         if turned {
             sides.reverse();
         }

@@ -3,16 +3,9 @@
 
 use crate::shuffle::search::control::Search;
 use crate::shuffle::search::exact::step::{Repertoire, one_step};
-use crate::shuffle::search::exact::tree::{Breadth, Ties, Tree};
-use crate::shuffle::search::model::draft::Draft;
-use crate::shuffle::search::model::instr::{Id, Instr, Kind, common_grain, moves_in};
-use crate::shuffle::search::model::pool::Pool;
-use crate::shuffle::search::model::recipe::{Prices, Sketchpad};
-use crate::shuffle::search::model::task::Task;
-use crate::shuffle::search::model::want::{Want, bits, touched_lanes};
-
-/// What rebuilding the index for one instruction costs, in look-ups.
-const STEPS_PER_INSTR: i64 = 4;
+use crate::shuffle::search::exact::tree::Tree;
+use crate::shuffle::search::limits::*;
+use crate::shuffle::search::model::*;
 
 pub fn polish_best(search: &mut Search) {
     let Some(best) =
@@ -45,7 +38,7 @@ pub fn polish(
     let mut changed = false;
     while steps > 0 && !task.meter.is_stopped() {
         let current = best.as_ref().unwrap_or(draft);
-        steps -= STEPS_PER_INSTR * current.instrs.len() as i64;
+        steps -= STEPS_PER_REGISTER * current.instrs.len() as i64;
         let mut polisher = Polisher::new(task, current, prices, depth, steps);
         let better = polisher.improve(&mut next);
         steps = polisher.steps;
@@ -66,7 +59,7 @@ struct Polisher<'a> {
     repertoire: Repertoire,
     /// The lanes of each instruction that matter.
     demands: Vec<u64>,
-    uses: Vec<u32>,
+    uses: Vec<usize>,
     prices: Prices,
     depth: usize,
     steps: i64,
@@ -80,26 +73,8 @@ impl<'a> Polisher<'a> {
         pool.index();
         let demands =
             draft.demands(task).into_iter().map(|bytes| touched_lanes(bytes, grain)).collect();
-        let mut uses = vec![0; draft.instrs.len()];
-        for id in draft
-            .instrs
-            .iter()
-            .flat_map(|instr| instr.operands())
-            .chain(draft.results.iter().flatten().copied())
-        {
-            uses[id as usize] += 1;
-        }
-        Polisher {
-            task,
-            draft,
-            repertoire: Repertoire::full(&pool),
-            pool,
-            demands,
-            uses,
-            prices,
-            depth,
-            steps,
-        }
+        let (repertoire, uses) = (Repertoire::full(&pool), draft.uses());
+        Polisher { task, draft, repertoire, pool, demands, uses, prices, depth, steps }
     }
 
     fn improve(&mut self, next: &mut usize) -> Option<Draft> {
@@ -140,7 +115,8 @@ impl<'a> Polisher<'a> {
             return self.replaced(&[id], 0);
         }
         self.hide_dependents(&[id]);
-        let (mut window, mut outermost) = (vec![id], 0);
+        let (mut window, mut outermost) = (Vec::with_capacity(8), 0);
+        window.push(id);
         for depth in 1..=self.depth + 1 {
             let kept = instrs.iter().enumerate().filter(|(other, _)| !window.contains(other));
             let loaded = moves_in(kept.map(|(_, instr)| instr));
@@ -150,18 +126,9 @@ impl<'a> Polisher<'a> {
                 .count();
             let bound =
                 self.prices.of(window.len(), self.draft.moves.without(loaded).len() + selects);
-            self.pool.focus(&want);
             let mut pad = Sketchpad::default();
-            let (pool, repertoire, prices) = (&self.pool, self.repertoire, self.prices);
-            let mut tree = Tree {
-                pool,
-                pad: &mut pad,
-                repertoire,
-                breadth: Breadth::Modes,
-                prices,
-                steps: self.steps - 1,
-                ties: Ties::default(),
-            };
+            let mut tree =
+                Tree::new(&self.pool, &mut pad, self.repertoire, self.prices, self.steps - 1);
             let found = tree.solve(&want, depth.min(self.depth), loaded, bound);
             self.steps = tree.steps;
             if let Some(recipe) = found {
@@ -171,22 +138,18 @@ impl<'a> Polisher<'a> {
                 }
             }
             let size = window.len();
-            let operands: Vec<usize> = window[outermost..]
-                .iter()
-                .flat_map(|&inner| instrs[inner].operands())
-                .map(|id| id as usize)
-                .collect();
-            for operand in operands {
-                let inner_uses = window
-                    .iter()
-                    .flat_map(|&inner| instrs[inner].operands())
-                    .filter(|&used| used as usize == operand);
-                if operand >= self.task.inputs.len()
-                    && !window.contains(&operand)
-                    && inner_uses.count() as u32 == self.uses[operand]
-                {
-                    window.push(operand);
-                    self.pool.hidden[operand] = true;
+            for inner in outermost..size {
+                for operand in instrs[window[inner]].operands() {
+                    let reads = window.iter().flat_map(|&inner| instrs[inner].operands());
+                    let is_private = reads.filter(|&read| read == operand).count()
+                        == self.uses[operand as usize];
+                    if is_private
+                        && instrs[operand as usize].kind != Kind::Input
+                        && !window.contains(&(operand as usize))
+                    {
+                        window.push(operand as usize);
+                        self.pool.hidden[operand as usize] = true;
+                    }
                 }
             }
             if window.len() == size {
@@ -211,7 +174,6 @@ impl<'a> Polisher<'a> {
                 _ = want.put(position, self.pool.content(other as Id)[position])
             });
             self.hide_dependents(&[other, id]);
-            self.pool.focus(&want);
             self.steps -= 2;
             if let Some(instr) =
                 one_step(&self.pool, want.view(), &self.repertoire, self.draft.moves)

@@ -8,11 +8,7 @@ use super::polish::polish;
 use crate::shuffle::search::control::Search;
 use crate::shuffle::search::exact::tree::{Breadth, Ties};
 use crate::shuffle::search::limits::*;
-use crate::shuffle::search::model::draft::Draft;
-use crate::shuffle::search::model::instr::{Instr, Partial};
-use crate::shuffle::search::model::moves::{Moves, TABLES};
-use crate::shuffle::search::model::recipe::Prices;
-use crate::shuffle::search::model::want::{lane_starts, position_of};
+use crate::shuffle::search::model::*;
 use crate::shuffle::search::register::Tactics;
 use crate::shuffle::search::whole::assembly::Assembly;
 use crate::shuffle::search::whole::seeds;
@@ -25,6 +21,19 @@ struct Trees<'s, 't> {
     /// For all attempts together.
     steps: i64,
     polished: Vec<Vec<Instr>>,
+}
+
+/// The trees with the fewest instructions and constants together. Those on two modes are left to
+/// [`on_one_transpose`], so there is room only if the best plan has more constants than that.
+pub fn with_fewer_constants(search: &mut Search) {
+    if search.frontier.least_total() > search.cost() + TREE_DEPTH || search.limits.retries > 0 {
+        let tactics = search.tactics().only_trees();
+        let repertoire = tactics.repertoire.only_modes();
+        search.in_turn(
+            Tactics { repertoire, prices: Prices::TOTAL, ..tactics },
+            search.frontier.bound(Prices::TOTAL),
+        );
+    }
 }
 
 /// Plans on the two modes of one transpose, which a caller may have loaded already.
@@ -41,7 +50,7 @@ pub fn on_one_transpose(search: &mut Search) {
     let mut trees = Trees::new(search);
     for modes in transposes {
         let total = trees.search.frontier.least_total();
-        trees.attempt(None, trees.only(modes), Prices::INSTRUCTIONS.of(total - 1, 0));
+        trees.attempt(&[], trees.only(modes), Prices::INSTRUCTIONS.of(total - 1, 0));
     }
 }
 
@@ -50,20 +59,21 @@ fn may_reach(search: &Search, modes: Moves) -> bool {
     let task = search.task;
     let Some(want) = task.distinct_results().next() else { return false };
     let reach = TABLES.reach_of_transpose(modes);
-    let mut splats = Vec::new();
+    let (mut splats, mut count) = ([ANY; 1 << TREE_DEPTH], 0);
     for (position, address) in want.view().only(want.lanes & lane_starts(task.elem_bytes)).entries()
     {
         if reach[position] >> position_of(address) & 1 == 0
             && !task.is_scalar(address)
             && !splats.contains(&address)
         {
-            splats.push(address);
+            // Each splat takes a mode to join it as well.
             if !task.can_splat
-                || splats.len() > 1 << TREE_DEPTH
-                || 2 * splats.len() > search.frontier.least_total()
+                || count == splats.len()
+                || 2 * (count + 1) > search.frontier.least_total()
             {
                 return false;
             }
+            (splats[count], count) = (address, count + 1);
         }
     }
     true
@@ -76,9 +86,9 @@ pub fn shared(search: &mut Search) {
         let tactics = Tactics { ties: Ties { backwards, ..Ties::default() }, ..trees.tactics };
         let (cost, total) = (trees.search.cost(), trees.search.frontier.least_total());
         trees.attempt(
-            None,
+            &[],
             tactics,
-            Prices::INSTRUCTIONS.of((cost + 1).max(total.saturating_sub(3)), 0),
+            Prices::INSTRUCTIONS.of((cost + 1).max(total.saturating_sub(TREE_DEPTH)), 0),
         );
     }
 }
@@ -89,23 +99,24 @@ pub fn retry(search: &mut Search) {
     let mut trees = Trees::new(search);
     let modes = trees.tactics.repertoire.moves;
     let near = |cost: usize| {
-        Prices::INSTRUCTIONS.of(cost + 2 + if task.results.len() > 1 { cost / 4 } else { 0 }, 0)
+        Prices::INSTRUCTIONS
+            .of(cost + POLISH_REACH + if task.results.len() > 1 { cost / 4 } else { 0 }, 0)
     };
     let below_total = |trees: &Trees, spare: usize| {
         Prices::INSTRUCTIONS.of(trees.search.frontier.least_total() - 1 + spare, 0)
     };
     for pair in modes.transposes() {
-        if trees.attempt(None, trees.only(pair), near(trees.search.frontier.least_total() - 1)) {
+        if trees.attempt(&[], trees.only(pair), near(trees.search.frontier.least_total() - 1)) {
             for number in 0..retries / 3 {
                 let depth = TREE_DEPTH + usize::from(number == 0);
                 trees.attempt(
-                    None,
+                    &[],
                     Tactics { depth, ..varied(trees.only(pair), number) },
                     below_total(&trees, 0),
                 );
             }
             pair.iter().for_each(|one| {
-                _ = trees.attempt(None, trees.only(Moves::of(one)), below_total(&trees, 0))
+                _ = trees.attempt(&[], trees.only(Moves::of(one)), below_total(&trees, 0))
             });
         }
     }
@@ -113,29 +124,30 @@ pub fn retry(search: &mut Search) {
         // Some of the splats will stay unused, and be dropped.
         let spare = (seed.instrs.len() - task.inputs.len()) / 2;
         for few in modes.transposes().chain(modes.iter().map(Moves::of)) {
-            trees.attempt(Some(&seed), trees.only(few), below_total(&trees, spare));
+            trees.attempt(&seed.instrs, trees.only(few), below_total(&trees, spare));
         }
     }
-    let cost = trees.search.cost().max(trees.search.frontier.least_total().saturating_sub(3));
+    let cost =
+        trees.search.cost().max(trees.search.frontier.least_total().saturating_sub(TREE_DEPTH));
     let backwards = Tactics { ties: Ties { backwards: true, ..Ties::default() }, ..trees.tactics };
-    if !trees.attempt(None, trees.tactics, near(cost))
-        && !(task.results.len() > 1 && trees.attempt(None, backwards, near(cost)))
-    {
+    let comes_close = trees.attempt(&[], trees.tactics, near(cost))
+        || task.results.len() > 1 && trees.attempt(&[], backwards, near(cost));
+    if !comes_close {
         return;
     }
     for number in 1..retries {
         let tactics = varied(trees.tactics, number);
         if number % 3 == 1 || trees.search.is_proved() {
             let bound = trees.search.frontier.bound(Prices::TOTAL).saturating_add(1);
-            trees.attempt(None, Tactics { prices: Prices::TOTAL, ..tactics }, bound);
+            trees.attempt(&[], Tactics { prices: Prices::TOTAL, ..tactics }, bound);
         } else {
-            trees.attempt(None, tactics, near(trees.search.cost()));
+            trees.attempt(&[], tactics, near(trees.search.cost()));
         }
     }
     trees.steps = trees.search.limits.sharing_steps;
     for seed in seeds::first_moves(task, modes) {
         trees.attempt(
-            Some(&seed),
+            &seed.instrs,
             trees.tactics,
             Prices::INSTRUCTIONS.of(trees.search.cost() + 1, 0),
         );
@@ -175,7 +187,7 @@ impl<'s, 't> Trees<'s, 't> {
     }
 
     /// Whether a plan below the bound was found.
-    fn attempt(&mut self, seed: Option<&Partial>, tactics: Tactics, bound: u32) -> bool {
+    fn attempt(&mut self, seed: &[Instr], tactics: Tactics, bound: u32) -> bool {
         if self.steps < 0 || !self.search.may_improve() {
             return false;
         }
@@ -191,7 +203,8 @@ impl<'s, 't> Trees<'s, 't> {
     fn polish(&mut self, draft: &Draft) {
         let (frontier, limits) = (&self.search.frontier, self.search.limits);
         let is_near = |prices: &Prices| {
-            draft.score(*prices) <= frontier.bound(*prices).saturating_add(prices.of(2, 0))
+            draft.score(*prices)
+                <= frontier.bound(*prices).saturating_add(prices.of(POLISH_REACH, 0))
         };
         if let Some(prices) = [Prices::TOTAL, Prices::INSTRUCTIONS].into_iter().find(is_near)
             && !self.polished.contains(&draft.instrs)

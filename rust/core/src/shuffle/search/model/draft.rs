@@ -30,7 +30,8 @@ impl Draft {
     /// is made. Operands need not come first in `instrs`.
     pub fn new(task: &Task, instrs: &[Instr], results: &[Option<Id>]) -> Draft {
         let inputs = task.inputs.len();
-        let mut kept = vec![Instr::INPUT; inputs];
+        let mut kept = Vec::with_capacity(instrs.len());
+        kept.resize(inputs, Instr::INPUT);
         let mut numbers: Vec<Option<Id>> =
             (0..instrs.len()).map(|id| (id < inputs).then_some(id as Id)).collect();
         let results: Vec<_> = results
@@ -71,6 +72,16 @@ impl Draft {
             && self.mask_count <= word_mask_registers(task.options.target)
     }
 
+    /// How often each instruction is an operand or a result.
+    pub fn uses(&self) -> Vec<usize> {
+        let mut uses = vec![0; self.instrs.len()];
+        let operands = self.instrs.iter().flat_map(|instr| instr.operands());
+        operands
+            .chain(self.results.iter().flatten().copied())
+            .for_each(|id| uses[id as usize] += 1);
+        uses
+    }
+
     /// For each instruction, the bytes of it that reach a wanted byte of a result.
     pub fn demands(&self, task: &Task) -> Vec<u64> {
         let mut demands = vec![0u64; self.instrs.len()];
@@ -82,7 +93,7 @@ impl Draft {
         for (id, instr) in self.instrs.iter().enumerate().rev() {
             let demand = demands[id];
             let [lhs, rhs] = match instr.kind {
-                Kind::Input | Kind::Splat(_) => continue,
+                Kind::Input | Kind::Splat(_) | Kind::Either => continue,
                 Kind::Select(mask) => [demand & !mask, demand & mask],
                 Kind::Move(one) if one.mode().is_none() => {
                     let both = u128::from(demand) << one.shift_bytes();
@@ -107,23 +118,16 @@ impl Draft {
     }
 
     pub fn to_plan(&self, task: &Task) -> Plan {
-        let mut used = vec![false; self.instrs.len()];
-        for id in self
-            .instrs
-            .iter()
-            .flat_map(|instr| instr.operands())
-            .chain(self.results.iter().flatten().copied())
-        {
-            used[id as usize] = true;
-        }
+        let uses = self.uses();
         let mut numbers = vec![0; self.instrs.len()];
         let mut nodes = Vec::with_capacity(self.instrs.len());
         let mut masks = self.masks.iter();
-        for (id, instr) in self.instrs.iter().enumerate().filter(|&(id, _)| used[id]) {
+        for (id, instr) in self.instrs.iter().enumerate().filter(|&(id, _)| uses[id] > 0) {
             let (lhs, rhs) = (numbers[instr.lhs as usize], numbers[instr.rhs as usize]);
             numbers[id] = nodes.len();
             nodes.push(match instr.kind {
                 Kind::Input => task.inputs[id].node,
+                Kind::Either => unreachable!("no plan leaves a mask open"),
                 Kind::Splat(address) => Node::Splat {
                     label: task.inputs[register_of(address)].first_label
                         + position_of(address) / task.elem_bytes,

@@ -16,6 +16,8 @@ pub enum Kind {
     Move(Move),
     /// The set positions take `rhs`. All bytes of a lane are set.
     Select(u64),
+    /// A select whose mask is left open. Only proofs use it.
+    Either,
     Broadcast {
         bytes: u8,
         from: u8,
@@ -30,7 +32,7 @@ impl Kind {
     /// The widest lanes that it keeps whole.
     fn grain(self, elem_bytes: usize) -> usize {
         match self {
-            Kind::Input => REGISTER_BYTES,
+            Kind::Input | Kind::Either => REGISTER_BYTES,
             Kind::Splat(_) => elem_bytes,
             Kind::Move(one) => one.mode().map_or_else(
                 || 1 << (one.shift_bytes() | REGISTER_BYTES).trailing_zeros(),

@@ -3,7 +3,7 @@
 use std::array::from_fn;
 use std::sync::LazyLock;
 
-use super::want::{Map, bits, first, lane_starts, lowest_bits, position_of};
+use super::want::{Map, WITH_BIT, bits, first, lane_starts, lowest_bits, position_of};
 use crate::hw::modes::{Mode, REGISTER_BYTES, Target};
 use crate::shuffle::search::limits::TREE_DEPTH;
 use crate::shuffle::{Op, Ops};
@@ -24,16 +24,12 @@ impl Move {
         Move((FIRST_SHIFT + bytes % REGISTER_BYTES) as u8)
     }
 
-    pub fn from_index(index: usize) -> Move {
-        Move(index as u8)
-    }
-
     pub fn index(self) -> usize {
         self.0 as usize % MOVE_COUNT
     }
 
     pub fn mode(self) -> Option<Mode> {
-        Target::Aie2p.modes().nth(self.index())
+        TABLES.modes.get(self.index()).copied()
     }
 
     pub fn shift_bytes(self) -> usize {
@@ -112,16 +108,10 @@ impl Moves {
         (self.modes.count_ones() + self.shifts.count_ones()) as usize
     }
 
-    pub fn iter(mut self) -> impl Iterator<Item = Move> + Clone {
+    pub fn iter(self) -> impl Iterator<Item = Move> + Clone {
+        let (mut modes, mut shifts) = (bits(self.modes), bits(self.shifts));
         std::iter::from_fn(move || {
-            let (set, base) = if self.modes != 0 {
-                (&mut self.modes, 0)
-            } else {
-                (&mut self.shifts, FIRST_SHIFT)
-            };
-            let index = bits(*set).next()?;
-            *set &= *set - 1;
-            Some(Move((base + index) as u8))
+            Some(Move(modes.next().or_else(|| Some(FIRST_SHIFT + shifts.next()?))? as u8))
         })
     }
 
@@ -133,14 +123,13 @@ impl Moves {
 
     /// Each two-register transpose, as the set of its `_lo` and `_hi` modes.
     pub fn transposes(self) -> impl Iterator<Item = Moves> {
-        self.iter().filter_map(|low| {
-            let high = low.mode()?.other_half().map(Move::shuffle).filter(|high| high.0 > low.0)?;
-            Some(Moves::of(low).or(Moves::of(high)))
-        })
+        let lows = bits(self.modes & TABLES.modes_from_rhs[REGISTER_BYTES - 1] & !WITH_BIT[0]);
+        lows.map(|low| Moves { modes: 3 << low, shifts: 0 })
     }
 }
 
 pub struct Tables {
+    modes: Vec<Mode>,
     maps: [Map; MOVE_COUNT],
     from_rhs: [u64; MOVE_COUNT],
     /// By result position, the modes that take it from `rhs`.
@@ -153,7 +142,8 @@ pub struct Tables {
 }
 
 pub static TABLES: LazyLock<Tables> = LazyLock::new(|| {
-    let maps: [Map; MOVE_COUNT] = from_fn(|index| match Move::from_index(index).mode() {
+    let modes: Vec<Mode> = Target::Aie2p.modes().collect();
+    let maps: [Map; MOVE_COUNT] = from_fn(|index| match modes.get(index) {
         Some(mode) => *mode.bytes(),
         None => from_fn(|position| (position + index % FIRST_SHIFT) as u8),
     });
@@ -177,7 +167,7 @@ pub static TABLES: LazyLock<Tables> = LazyLock::new(|| {
         };
         (0..TREE_DEPTH).fold(from_fn(|at| 1 << at), deeper)
     });
-    Tables { maps, from_rhs, modes_from_rhs, modes_between, reach }
+    Tables { modes, maps, from_rhs, modes_from_rhs, modes_between, reach }
 });
 
 impl Tables {
@@ -202,16 +192,16 @@ impl Tables {
     /// At least the moves of `between`. For a byte at many positions it is quicker to say all modes.
     #[inline]
     pub fn roughly_between(&self, position: usize, from: u64) -> Moves {
-        let (row, mut rest, mut modes) = (&self.modes_between[position], from, 0);
-        let shifts = from.rotate_right(position as u32);
-        for _ in 0..6 {
-            modes |= row[first(rest)];
-            rest &= rest.wrapping_sub(1);
+        let (row, mut rest) = (&self.modes_between[position], from & from.wrapping_sub(1));
+        let (mut modes, shifts) = (row[first(from | 1 << 63)], from.rotate_right(position as u32));
+        for _ in 1..6 {
             if rest == 0 {
                 return Moves { modes, shifts };
             }
+            modes |= row[first(rest)];
+            rest &= rest - 1;
         }
-        Moves { modes: u64::MAX, shifts }
+        Moves { modes: if rest == 0 { modes } else { u64::MAX }, shifts }
     }
 
     /// Counts one for each of `moves` that brings a byte at any of the positions `from` to

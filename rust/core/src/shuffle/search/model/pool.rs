@@ -35,12 +35,14 @@ pub struct Pool<'t> {
     /// How many registers were there before the search began.
     pub given: usize,
     contents: Vec<Content>,
+    /// What else a register may hold, byte by byte, if it depends on an open mask.
+    alternatives: Vec<(Id, Content)>,
     /// Registers that look-ups pass over.
     pub hidden: Vec<bool>,
     by_instr: FxHashMap<Instr, Id>,
     newest_holder: Vec<u32>,
     holders: Vec<Holder>,
-    /// For each address, its positions in all registers together.
+    /// For each address, its positions in all registers together, hidden ones too.
     anywhere: Vec<u64>,
 }
 
@@ -55,12 +57,13 @@ impl<'t> Pool<'t> {
             starts: lane_starts(grain),
             instrs: Vec::with_capacity(inputs + 32),
             contents: Vec::with_capacity(inputs + 16),
+            alternatives: Vec::new(),
             given: inputs,
             hidden: Vec::with_capacity(inputs + 32),
             newest_holder: vec![END; inputs * REGISTER_BYTES],
             anywhere: vec![0; inputs * REGISTER_BYTES],
             holders: Vec::with_capacity((inputs + 16) * REGISTER_BYTES / grain),
-            by_instr: FxHashMap::default(),
+            by_instr: FxHashMap::with_capacity_and_hasher(28, Default::default()),
         };
         pool.instrs.resize(inputs, Instr::INPUT);
         pool.index();
@@ -98,26 +101,54 @@ impl<'t> Pool<'t> {
     /// Works out what the new registers hold. Those of a plan's last result never need it.
     pub fn index(&mut self) {
         for id in self.contents.len()..self.len() {
-            let content = self.evaluate(id);
-            self.enter(id as u16, &content);
+            let (Instr { kind, lhs, rhs }, own) = (self.instrs[id], self.holders.len());
+            let [left, right] = [lhs, rhs].map(|operand| {
+                self.contents.get(operand as usize).unwrap_or(&[ANY; REGISTER_BYTES])
+            });
+            let content = self.evaluate(id, left, right);
+            if kind == Kind::Either || kind.has_operands() && !self.is_definite() {
+                self.add_alternatives(id as Id, own);
+            }
+            self.enter(id as u16, own, &content);
             self.contents.push(content);
             self.hidden.push(false);
         }
     }
 
+    fn add_alternatives(&mut self, id: Id, own: usize) {
+        let Instr { kind, lhs, rhs } = self.instrs[id as usize];
+        let mut others: Vec<Content> =
+            Vec::from_iter((kind == Kind::Either).then(|| *self.content(rhs)));
+        for (owner, other) in
+            self.alternatives.iter().filter(|(owner, _)| [lhs, rhs].contains(owner))
+        {
+            let [left, right] = [lhs, rhs]
+                .map(|operand| if operand == *owner { other } else { self.content(operand) });
+            others.push(if kind == Kind::Either {
+                *other
+            } else {
+                self.evaluate(id as usize, left, right)
+            });
+        }
+        for content in others {
+            self.enter(id as u16, own, &content);
+            self.alternatives.push((id, content));
+        }
+    }
+
     /// A byte that no result wants is [`ANY`].
-    fn evaluate(&self, id: usize) -> Content {
+    fn evaluate(&self, id: usize, lhs: &Content, rhs: &Content) -> Content {
         fn lanes(starts: u64, address_at: impl Fn(usize) -> Address) -> Content {
             let mut content = [ANY; REGISTER_BYTES];
             bits(starts).for_each(|position| content[position] = address_at(position));
             content
         }
-        let Instr { kind, lhs, rhs } = self.instrs[id];
         let repeated = |base: Address| {
             lanes(self.starts, |position| base + (position & (self.task.elem_bytes - 1)) as Address)
         };
         let base = (id * REGISTER_BYTES) as Address;
-        match kind {
+        match self.instrs[id].kind {
+            Kind::Either => *lhs,
             Kind::Input if self.task.is_scalar(base) => repeated(base),
             Kind::Input => {
                 lanes(touched_lanes(self.task.inputs[id].wanted, self.grain), |position| {
@@ -126,27 +157,24 @@ impl<'t> Pool<'t> {
             }
             Kind::Splat(base) => repeated(base),
             Kind::Move(one) => {
-                let (map, both) = (self.tables.map(one), [*self.content(lhs), *self.content(rhs)]);
+                let (map, both) = (self.tables.map(one), [*lhs, *rhs]);
                 lanes(self.starts, |position| {
                     both.as_flattened()[map[position] as usize % (2 * REGISTER_BYTES)]
                 })
             }
             Kind::Select(mask) => {
-                let (mut content, taken) = (*self.content(lhs), self.content(rhs));
-                bits(mask & self.starts).for_each(|position| content[position] = taken[position]);
+                let mut content = *lhs;
+                bits(mask & self.starts).for_each(|position| content[position] = rhs[position]);
                 content
             }
-            Kind::Broadcast { bytes, from } => {
-                let lane = self.content(lhs);
-                lanes(self.starts, |position| {
-                    lane[position_of(from as usize + (position & (bytes as usize - 1)))]
-                })
-            }
+            Kind::Broadcast { bytes, from } => lanes(self.starts, |position| {
+                lhs[position_of(from as usize + (position & (bytes as usize - 1)))]
+            }),
         }
     }
 
-    fn enter(&mut self, id: u16, content: &Content) {
-        let own = self.holders.len() as u32;
+    /// The register's holders start at `own`.
+    fn enter(&mut self, id: u16, own: usize, content: &Content) {
         let newest_holder = &mut self.newest_holder[..self.anywhere.len()];
         for position in bits(self.starts) {
             let address = content[position];
@@ -181,17 +209,9 @@ impl<'t> Pool<'t> {
         for instr in self.instrs.drain(len..) {
             self.by_instr.remove(&instr);
         }
+        self.alternatives.retain(|&(owner, _)| (owner as usize) < len);
         self.contents.truncate(len);
         self.hidden.truncate(len);
-    }
-
-    /// Leaves the hidden registers out of [`Pool::anywhere`] for these addresses. It is then
-    /// right for no others, until they too have been given here.
-    pub fn focus(&mut self, want: &Want) {
-        for (_, address) in want.entries() {
-            self.anywhere[address as usize] =
-                self.holders(address).fold(0, |set, (_, positions)| set | positions);
-        }
     }
 
     /// The registers that hold an address, newest first, each with the positions where it does.
@@ -214,11 +234,14 @@ impl<'t> Pool<'t> {
 
     /// Those of `moves` that could deliver every lane of the view, from whichever registers.
     /// A shift by 0 stands for leaving the lanes in place. This rejects nearly every view.
-    #[inline]
-    pub fn plausible(&self, view: View, mut moves: Moves) -> Moves {
-        for (position, address) in view.entries() {
-            moves =
-                moves.and(self.tables.roughly_between(position, self.anywhere[address as usize]));
+    #[inline(always)]
+    pub fn plausible(&self, view: View, moves: Moves) -> Moves {
+        let deliver =
+            |(position, address)| self.tables.roughly_between(position, self.anywhere(address));
+        // Neighbours often move alike, so the two ends tell more.
+        let mut moves = moves.and(deliver(view.tail()));
+        for entry in view.entries() {
+            moves = moves.and(deliver(entry));
             if moves.is_empty() {
                 break;
             }
@@ -241,22 +264,58 @@ impl<'t> Pool<'t> {
             .map(|(id, _)| id)
     }
 
+    /// False only if the instruction, were it added, would hold none of the wants.
+    pub fn might_yield(&self, instr: Instr, wants: &[Want]) -> bool {
+        let yields = |want: &Want| match instr.kind {
+            Kind::Move(one) => {
+                let (map, right) = (self.tables.map(one), self.tables.rhs_lanes(one));
+                [(instr.lhs, !right), (instr.rhs, right)].iter().all(|&(id, side)| {
+                    self.holds(id, want.through(map, want.lanes & side).entries())
+                })
+            }
+            Kind::Broadcast { bytes, from } => self.holds(
+                instr.lhs,
+                want.entries().map(|(position, address)| {
+                    (usize::from(from) + (position & usize::from(bytes - 1)), address)
+                }),
+            ),
+            _ => true,
+        };
+        wants.iter().any(yields)
+    }
+
+    /// Whether no select has been left open.
+    pub fn is_definite(&self) -> bool {
+        self.alternatives.is_empty()
+    }
+
+    /// Whether another choice of the open masks puts this byte there.
+    #[inline]
+    pub fn may_have(&self, id: Id, position: usize, address: Address) -> bool {
+        self.alternatives
+            .iter()
+            .any(|(owner, content)| *owner == id && content[position_of(position)] == address)
+    }
+
+    /// Whether a register has each address at its position.
+    #[inline]
+    pub fn holds(&self, id: Id, mut entries: impl Iterator<Item = (usize, Address)>) -> bool {
+        let content = self.content(id);
+        entries.all(|(position, address)| {
+            content[position_of(position)] == address || self.may_have(id, position, address)
+        })
+    }
+
     /// A register that holds all of the view.
     pub fn find(&self, view: View) -> Option<Id> {
-        self.holders_at(view.head()).find(|&id| {
-            let content = self.content(id);
-            view.entries().all(|(position, address)| content[position] == address)
-        })
+        self.holders_at(view.head()).find(|&id| self.holds(id, view.entries()))
     }
 
     /// A register that yields all of the view as an operand of an instruction with this map.
     pub fn find_through(&self, view: View, map: &Map) -> Option<Id> {
         let entries =
             view.entries().map(|(position, address)| (position_of(map[position]), address));
-        self.holders_at(entries.clone().next()?).find(|&id| {
-            let content = self.content(id);
-            entries.clone().all(|(position, address)| content[position] == address)
-        })
+        self.holders_at(entries.clone().next()?).find(|&id| self.holds(id, entries.clone()))
     }
 
     /// The register that holds most of these lanes of the want, wherever; the newest on a tie.
@@ -273,7 +332,8 @@ impl<'t> Pool<'t> {
         let content = self.content(id);
         bits(view.lanes).fold(0, |set, lane| {
             let (position, address) = view.entry(lane);
-            set | u64::from(content[position] == address) << lane
+            set | u64::from(content[position] == address || self.may_have(id, position, address))
+                << lane
         })
     }
 }

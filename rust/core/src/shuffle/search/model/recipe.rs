@@ -117,7 +117,7 @@ impl Sketchpad {
 
     /// Adds a recipe to the pool, and forgets all the others.
     pub fn build(&mut self, recipe: Recipe, pool: &mut Pool) -> Id {
-        let id = self.build_step(recipe.root, pool, &mut Vec::new());
+        let id = self.build_step(recipe.root, pool, &mut Vec::with_capacity(recipe.cost.into()));
         self.steps.clear();
         id
     }

@@ -3,6 +3,8 @@
 //! A search works at one *grain*: it uses only instructions that keep lanes of that many bytes
 //! whole, so the first byte of a lane stands for the lane. Positions are always in bytes.
 
+use std::num::NonZero;
+
 use crate::hw::modes::REGISTER_BYTES;
 use crate::shuffle::MAX_REGISTERS;
 
@@ -77,12 +79,25 @@ pub fn first(set: u64) -> usize {
 }
 
 /// The set bits, lowest first.
-pub fn bits(mut set: u64) -> impl Iterator<Item = usize> + Clone {
-    std::iter::from_fn(move || {
-        let bit = (set != 0).then(|| first(set));
-        set &= set.wrapping_sub(1);
-        bit
-    })
+pub fn bits(set: u64) -> Bits {
+    Bits(set)
+}
+
+#[derive(Clone)]
+pub struct Bits(u64);
+
+impl Iterator for Bits {
+    type Item = usize;
+
+    fn next(&mut self) -> Option<usize> {
+        let bit = NonZero::new(self.0)?.trailing_zeros();
+        self.0 &= self.0 - 1;
+        Some(bit as usize % 64)
+    }
+
+    fn size_hint(&self) -> (usize, Option<usize>) {
+        (self.0.count_ones() as usize, None)
+    }
 }
 
 /// A position outside `lanes` accepts anything, and its address is [`ANY`].
@@ -182,6 +197,10 @@ impl View<'_> {
 
     pub fn head(self) -> (usize, Address) {
         self.entry(first(self.lanes))
+    }
+
+    pub fn tail(self) -> (usize, Address) {
+        self.entry(self.lanes.ilog2() as usize)
     }
 
     pub fn entries(self) -> impl Iterator<Item = (usize, Address)> + Clone {

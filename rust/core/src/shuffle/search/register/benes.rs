@@ -4,13 +4,7 @@
 //! within one it is a flip and a select. `2 log n - 1` stages reach every permutation of n lanes.
 
 use crate::hw::modes::REGISTER_BYTES;
-use crate::shuffle::search::model::instr::Kind;
-use crate::shuffle::search::model::moves::{Move, Moves};
-use crate::shuffle::search::model::pool::{Content, Pool};
-use crate::shuffle::search::model::recipe::{Recipe, Sketchpad};
-use crate::shuffle::search::model::want::{
-    ANY, Address, IDENTITY, Map, Want, bits, position_of, whole_lanes,
-};
+use crate::shuffle::search::model::*;
 
 /// Where a lane is, seen from the inputs and from the results.
 type Ends = [usize; 2];
@@ -41,7 +35,7 @@ pub fn split(lanes: &mut [Ends], bit: usize, places: usize) -> [Vec<usize>; 2] {
             }
         }
     }
-    let mut crossings = [Vec::new(), Vec::new()];
+    let mut crossings = [(); 2].map(|_| Vec::with_capacity(lanes.len()));
     for (ends, upper) in lanes.iter_mut().zip(upper) {
         for end in 0..2 {
             if Some(ends[end] & bit != 0) != upper {
@@ -211,7 +205,8 @@ fn collect(pool: &Pool, want: &Want, moves: Moves, pad: &mut Sketchpad) -> Optio
         };
         let gain = |map: &Map| (missing ^ deliver(map, &mut |_, _| ())).count_ones();
         let unmoved = gain(&IDENTITY);
-        let moved = value.and_then(|_| {
+        let can_double = 2 * unmoved < missing.count_ones();
+        let moved = value.filter(|_| can_double).and_then(|_| {
             moves.iter().map(|one| (gain(pool.tables.map(one)), one)).max_by_key(|best| best.0)
         });
         let one = moved.filter(|&(gain, _)| gain > 2 * unmoved).map(|(_, one)| one);

@@ -9,12 +9,8 @@ use std::cmp::Reverse;
 
 use crate::hw::modes::REGISTER_BYTES;
 use crate::shuffle::search::exact::step::{Repertoire, one_step};
-use crate::shuffle::search::limits::VOTERS;
-use crate::shuffle::search::model::instr::{Id, Instr, Kind};
-use crate::shuffle::search::model::moves::{MOVE_COUNT, Move, Moves};
-use crate::shuffle::search::model::pool::Pool;
-use crate::shuffle::search::model::recipe::{Recipe, Sketchpad};
-use crate::shuffle::search::model::want::{Want, bits, first, position_of, whole_lanes};
+use crate::shuffle::search::limits::*;
+use crate::shuffle::search::model::*;
 
 /// How a want follows from what is left of it.
 #[derive(Clone, Copy)]
@@ -52,6 +48,7 @@ pub struct Chain<'a> {
     /// Offers for the next cost and for the one after.
     offers: [Vec<Offer>; 2],
     donors: Vec<Donor>,
+    ballots: Vec<(Id, Votes)>,
     /// For each address, a lane of the first want that asks for it.
     lane_of: Vec<u8>,
 }
@@ -77,6 +74,7 @@ impl<'a> Chain<'a> {
             offers: from_fn(|_| Vec::with_capacity(32 * width)),
 
             donors: Vec::new(),
+            ballots: Vec::new(),
             lane_of: Vec::new(),
         }
     }
@@ -115,12 +113,14 @@ impl<'a> Chain<'a> {
             if cost == 1 {
                 self.find_donors(want);
             }
-            self.pool.task.meter.charge(32 * level.len() as i64, 0);
+            self.pool.task.meter.charge(STEPS_PER_LINK * level.len() as i64, 0);
             level.for_each(|index| self.make_offers(index));
             level = self.accept_offers();
             // Links gain less and less, so a chain that is barely on pace will not make it.
             left = self.states.get(level.start).map_or(left, |state| state.rest.len().min(left));
-            if cost >= 4 && cost % 2 == 0 && 9 * want.len() * cost > 8 * (want.len() - left) * limit
+            if cost >= PACE_COST
+                && cost % 2 == 0
+                && 9 * want.len() * cost > 8 * (want.len() - left) * limit
             {
                 break;
             }
@@ -169,7 +169,8 @@ impl<'a> Chain<'a> {
             parent: index as u32,
             link,
         };
-        let mut ballots: Vec<(Id, Votes)> = Vec::with_capacity(voters.len());
+        let ballots = &mut self.ballots;
+        ballots.clear();
         let mut best: Votes = [[0; MOVE_COUNT]; 3];
         // The byte that is wanted most often, with its register.
         let mut favourite = (0, 0, 0);
@@ -210,23 +211,22 @@ impl<'a> Chain<'a> {
         }
         let sums: [u8; MOVE_COUNT] = from_fn(|one| best[0][one] + best[1][one]);
         let most = sums.iter().fold(0, |most, &sum| sum.max(most));
-        let enough = (most - most / 4).saturating_sub(u8::from(self.width > 8)).max(1);
+        // Within a quarter of the best; a wide beam has room for one vote fewer.
+        let enough = (most - most / 4).saturating_sub(u8::from(self.width >= FRESH_BEAM)).max(1);
         for one in Moves::with_at_least(&sums, enough.div_ceil(2)).iter() {
-            let [left, right, both] = [0, 1, 2].map(|side| best[side][one.index()]);
+            let (left, right, both) =
+                (best[0][one.index()], best[1][one.index()], best[2][one.index()]);
             let voter = |side: usize| {
                 let is_best =
                     |ballot: &&(Id, Votes)| ballot.1[side][one.index()] == best[side][one.index()];
                 ballots.iter().rev().find(is_best).map_or(0, |ballot| ballot.0)
             };
-            let on_right = (want.lanes & tables.rhs_lanes(one)).count_ones() as usize;
-            for (side, gain, wanted) in [(0, left, size - on_right), (1, right, on_right)] {
-                if gain > 0 && usize::from(gain) == wanted {
-                    soon.push(offer(
-                        wanted,
-                        Some(one),
-                        Link::MoveBeside(one, voter(side), side == 1),
-                    ));
-                }
+            let on_right = (want.lanes & tables.rhs_lanes(one)).count_ones() as u8;
+            if left > 0 && usize::from(left + on_right) == size {
+                soon.push(offer(left.into(), Some(one), Link::MoveBeside(one, voter(0), false)));
+            }
+            if right > 0 && right == on_right {
+                soon.push(offer(right.into(), Some(one), Link::MoveBeside(one, voter(1), true)));
             }
             if both >= enough {
                 later.push(offer(both.into(), Some(one), Link::MoveAfterTake(one, voter(2), 0)));

@@ -4,11 +4,7 @@
 //! digit set. Lanes that keep their order never collide on the way.
 
 use crate::hw::modes::REGISTER_BYTES;
-use crate::shuffle::search::model::instr::Kind;
-use crate::shuffle::search::model::moves::Move;
-use crate::shuffle::search::model::pool::Pool;
-use crate::shuffle::search::model::recipe::{Recipe, Sketchpad};
-use crate::shuffle::search::model::want::{Want, bits, whole_lanes};
+use crate::shuffle::search::model::*;
 
 pub struct Ladder {
     /// From the want back: a rotation, and the lanes that take it.
@@ -49,8 +45,13 @@ pub fn ladders(pool: &Pool, want: &Want, limit: usize) -> Vec<Ladder> {
     let step = distances.iter().fold(0, |step, distance| gcd(distance - least, step)).max(1);
     // Counting from 0 saves the shift at the foot; counting in steps may save rungs.
     let plain = [(0, 1), (0, -1), (least, 1), (most, -1)];
+    let plain = plain
+        .iter()
+        .enumerate()
+        .filter(|&(index, (base, _))| index < 2 || base % RING != 0)
+        .map(|(_, scale)| scale);
     let stepped = [(least, step), (most, -step)];
-    let scales = plain.iter().chain(stepped.iter().filter(|_| step.count_ones() > 1));
+    let scales = plain.chain(stepped.iter().filter(|_| step.count_ones() > 1));
     let mut found: Vec<Ladder> =
         scales.filter_map(|&(base, unit)| ladder(want, &distances, base, unit, limit)).collect();
     if found.is_empty()
@@ -82,34 +83,43 @@ fn common_factor(want: &Want, places: &[i32; REGISTER_BYTES], grain: usize) -> O
 }
 
 fn ladder(want: &Want, distances: &[i32], base: i32, unit: i32, limit: usize) -> Option<Ladder> {
-    let wrap = if unit.abs() == 1 { RING - 1 } else { i32::MAX };
-    let digits: Vec<i32> =
-        distances.iter().map(|distance| ((distance - base) / unit) & wrap).collect();
-    let in_use = digits.iter().fold(0, |set, &digits| set | digits as u64);
+    let (mut digits, mut in_use) = ([0; REGISTER_BYTES], 0);
+    for (position, distance) in bits(want.lanes).zip(distances) {
+        digits[position] = if unit.abs() == 1 {
+            ((distance - base) * unit) & (RING - 1)
+        } else {
+            (distance - base) / unit
+        };
+        in_use |= digits[position] as u64;
+    }
     let mut places: Vec<usize> =
         bits(in_use).filter(|&place| (unit << place) % RING != 0).collect();
     if 2 * places.len() >= limit || places.is_empty() {
         return None;
     }
-    descend(want, &digits, &places, unit).or_else(|| {
+    descend(want, digits, &places, unit).or_else(|| {
         places.reverse();
-        descend(want, &digits, &places, unit)
+        descend(want, digits, &places, unit)
     })
 }
 
-fn descend(want: &Want, digits: &[i32], places: &[usize], unit: i32) -> Option<Ladder> {
-    let mut lanes: Vec<_> = want.entries().collect();
-    let mut ladder = Ladder { rungs: Vec::new(), foot: Want::NOTHING };
+fn descend(
+    want: &Want,
+    mut digits: [i32; REGISTER_BYTES],
+    places: &[usize],
+    unit: i32,
+) -> Option<Ladder> {
+    let mut ladder = Ladder { rungs: Vec::new(), foot: want.clone() };
     for &place in places {
         let rotation = (unit << place).rem_euclid(RING) as usize;
-        let mut taking = 0;
-        ladder.foot = Want::NOTHING;
-        for ((position, address), digits) in lanes.iter_mut().zip(digits) {
-            if digits >> place & 1 == 1 {
-                taking |= 1 << *position;
-                *position = (*position + rotation) % REGISTER_BYTES;
-            }
-            if !ladder.foot.put(*position, *address) {
+        let (above, digits_above, mut taking) =
+            (std::mem::replace(&mut ladder.foot, Want::NOTHING), digits, 0);
+        for (position, address) in above.entries() {
+            let takes = (digits_above[position] >> place & 1) as usize;
+            let below = (position + takes * rotation) % REGISTER_BYTES;
+            taking |= (takes as u64) << position;
+            digits[below] = digits_above[position];
+            if !ladder.foot.put(below, address) {
                 return None;
             }
         }

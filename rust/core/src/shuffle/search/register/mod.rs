@@ -11,13 +11,8 @@ use crate::hw::modes::REGISTER_BYTES;
 use crate::shuffle::MAX_REGISTERS;
 use crate::shuffle::search::exact::step::Repertoire;
 use crate::shuffle::search::exact::tree::{Breadth, Ties, Tree};
-use crate::shuffle::search::model::instr::Kind;
-use crate::shuffle::search::model::moves::{Move, Moves};
-use crate::shuffle::search::model::pool::Pool;
-use crate::shuffle::search::model::recipe::{Best, Prices, Recipe, Sketchpad};
-use crate::shuffle::search::model::want::{
-    POSITION_BITS, WITH_BIT, Want, bits, position_of, register_of, whole_lanes,
-};
+use crate::shuffle::search::limits::*;
+use crate::shuffle::search::model::*;
 use benes::Network;
 use chain::Chain;
 use ladder::ladders;
@@ -83,8 +78,8 @@ fn is_orderly(want: &Want, pool: &Pool) -> bool {
             );
         }
     }
-    want.len() <= 16
-        || 4 * orderly * directions.len() >= 3 * pairs * directions.len().saturating_sub(3)
+    want.len() <= FEW_LANES
+        || 4 * orderly * directions.len() >= 3 * pairs * directions.len().saturating_sub(TREE_DEPTH)
 }
 
 impl Workshop {
@@ -99,18 +94,18 @@ impl Workshop {
     ) -> Option<Recipe> {
         let mut best = Best::new(tactics.prices, loaded, bound);
         self.try_tree(pool, want, tactics, 1..=tactics.depth.min(2), &mut best);
-        if tactics.beam > 0 && best.cost_limit() > 3 {
+        if tactics.beam > 0 && best.cost_limit() > CHAIN_COST {
             self.try_networks(pool, want, tactics, &mut best);
             let mut chain = Chain::new(pool, tactics.repertoire, tactics.beam);
             best.offer_any(chain.solve(want, loaded, best.cost_limit(), &mut self.pad));
         }
         if tactics.depth > 2
-            && best.cost_limit() > 3
+            && best.cost_limit() > CHAIN_COST
             && (pool.len() > pool.task.inputs.len() && tactics.beam == 0 || is_orderly(want, pool))
         {
             self.try_tree(pool, want, tactics, 3..=tactics.depth, &mut best);
         }
-        if tactics.splits > 0 && best.cost_limit() > 6 {
+        if tactics.splits > 0 && best.cost_limit() > SPLIT_COST {
             self.try_splits(pool, want, tactics, &mut best);
         }
         best.recipe
@@ -125,15 +120,8 @@ impl Workshop {
         best: &mut Best,
     ) {
         let Tactics { repertoire, breadth, prices, tree_steps: steps, .. } = tactics;
-        let mut tree = Tree {
-            pool,
-            pad: &mut self.pad,
-            repertoire,
-            breadth,
-            prices,
-            steps,
-            ties: tactics.ties,
-        };
+        let mut tree = Tree::new(pool, &mut self.pad, repertoire, prices, steps);
+        (tree.breadth, tree.ties) = (breadth, tactics.ties);
         for depth in depths {
             if best.cost_limit() > depth || depth == 1 {
                 best.offer_any(tree.solve_at(want, depth, best.loaded, best.bound));
@@ -144,15 +132,14 @@ impl Workshop {
 
     fn try_networks(&mut self, pool: &Pool, want: &Want, tactics: Tactics, best: &mut Best) {
         let Repertoire { moves, select, .. } = tactics.repertoire;
-        if !select || count_distances(want) < 4 {
+        if !select || count_distances(want) < LADDER_DISTANCES {
             return;
         }
         if moves.shifts != 0 {
             self.try_ladders(pool, want, tactics, best);
         }
-        // With fewer lanes a chain is always shorter.
-        if want.len() > 24
-            && best.cost_limit() > 18
+        if want.len() > BENES_LANES
+            && best.cost_limit() > BENES_COST
             && let Some(network) = self.network.get_or_init(|| Network::new(pool, moves))
             && network.cost() < best.cost_limit()
         {
@@ -187,7 +174,14 @@ impl Workshop {
 
     /// Undoes the modes that leave the most regular operands, and plans those in full.
     fn try_splits(&mut self, pool: &Pool, want: &Want, tactics: Tactics, best: &mut Best) {
-        let mut options = Vec::new();
+        // No mode makes order out of lanes that nearly all move differently.
+        if 4 * count_distances(want) > 3 * want.len()
+            && want.registers().count_ones() > 1
+            && !is_orderly(want, pool)
+        {
+            return;
+        }
+        let mut options = Vec::with_capacity(tactics.repertoire.moves.len());
         for one in tactics.repertoire.moves.only_modes().iter() {
             let (map, right) = (pool.tables.map(one), pool.tables.rhs_lanes(one));
             let parts: Vec<Want> = match want.through(map, want.lanes).to_want() {
@@ -207,8 +201,10 @@ impl Workshop {
             beam: tactics.beam.div_ceil(2),
             ..tactics
         };
-        for (_, one, parts) in
-            options.into_iter().take(2).filter(|option| option.0 < own + 2 * option.2.len() - 2)
+        for (_, one, parts) in options
+            .into_iter()
+            .take(GUESSES)
+            .filter(|option| option.0 < own + 2 * option.2.len() - 2)
         {
             let recipe = self.join_parts(pool, one, &parts, inner, best);
             best.offer_any(recipe);

@@ -3,11 +3,8 @@
 
 use super::{Tactics, Workshop};
 use crate::shuffle::search::exact::step::Repertoire;
-use crate::shuffle::search::model::instr::Kind;
-use crate::shuffle::search::model::moves::Moves;
-use crate::shuffle::search::model::pool::Pool;
-use crate::shuffle::search::model::recipe::Recipe;
-use crate::shuffle::search::model::want::{POSITION_BITS, WITH_BIT, Want};
+use crate::shuffle::search::limits::*;
+use crate::shuffle::search::model::*;
 
 impl Workshop {
     pub fn solve_by_zips(
@@ -23,11 +20,9 @@ impl Workshop {
             pair.iter().all(|one| pool.tables.rhs_lanes(one) & pool.starts == odd_lanes)
         })?;
         let small = Tactics {
-            depth: if want.len() <= 8 { 3 } else { 2 },
-            beam: 0,
-            splits: 0,
-            tree_steps: 2000,
-            ..tactics
+            depth: if want.len() <= 1 << TREE_DEPTH { TREE_DEPTH } else { 2 },
+            tree_steps: ZIP_TREE_STEPS,
+            ..tactics.only_trees()
         };
         if let Some(recipe) = self.solve(pool, want, small, loaded, u32::MAX) {
             return Some(recipe);

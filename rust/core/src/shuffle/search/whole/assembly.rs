@@ -3,12 +3,8 @@
 use crate::hw::modes::REGISTER_BYTES;
 use crate::shuffle::MAX_REGISTERS;
 use crate::shuffle::search::exact::step::Repertoire;
-use crate::shuffle::search::model::draft::Draft;
-use crate::shuffle::search::model::instr::{Id, Instr, Kind, Partial, moves_in};
-use crate::shuffle::search::model::moves::Moves;
-use crate::shuffle::search::model::pool::Pool;
-use crate::shuffle::search::model::task::Task;
-use crate::shuffle::search::model::want::{Address, Want, position_of, register_of};
+use crate::shuffle::search::limits::*;
+use crate::shuffle::search::model::*;
 use crate::shuffle::search::register::{Tactics, Workshop};
 
 /// For each input, another.
@@ -62,29 +58,17 @@ impl<'t> Assembly<'t> {
     }
 
     /// Plans the results one after another, and gives up once the score must reach `bound`.
-    pub fn in_turn(
-        &mut self,
-        start: Option<&Partial>,
-        tactics: Tactics,
-        bound: u32,
-    ) -> Option<Draft> {
+    /// It starts from the instructions of `seed`, if there are any after the inputs.
+    pub fn in_turn(&mut self, seed: &[Instr], tactics: Tactics, bound: u32) -> Option<Draft> {
         self.restart();
+        seed.iter().skip(self.pool.len()).for_each(|&instr| _ = self.pool.append(instr));
+        (self.loaded, self.pool.given) = (moves_in(seed), self.pool.len());
         let mut results = vec![None; self.wants.len()];
-        if let Some(start) = start {
-            start.instrs[self.task.inputs.len()..]
-                .iter()
-                .for_each(|&instr| _ = self.pool.append(instr));
-            self.loaded = moves_in(&start.instrs);
-            self.pool.given = self.pool.len();
-            results.clone_from(&start.results);
-        }
         let (count, ties) = (results.len(), tactics.ties);
         let order = (0..count).map(|index| {
             (if ties.backwards { count - 1 - index } else { index } + ties.first_result) % count
         });
-        let open: Vec<usize> = order
-            .filter(|&index| results[index].is_none() && self.wants[index].lanes != 0)
-            .collect();
+        let open: Vec<usize> = order.filter(|&index| self.wants[index].lanes != 0).collect();
         let mut to_come = open.iter().filter(|&&index| self.task.needs_own_register[index]).count();
         for index in open {
             to_come -= usize::from(self.task.needs_own_register[index]);
@@ -113,7 +97,7 @@ impl<'t> Assembly<'t> {
             return None;
         }
         let start = self.pool.len();
-        self.task.meter.charge(16, 0);
+        self.task.meter.charge(STEPS_PER_WANT, 0);
         self.pool.index();
         let id = match self
             .searched

@@ -2,9 +2,7 @@
 
 use crate::hw::modes::REGISTER_BYTES;
 use crate::shuffle::search::control::Search;
-use crate::shuffle::search::model::instr::Id;
-use crate::shuffle::search::model::pool::Pool;
-use crate::shuffle::search::model::want::{Want, bits, position_of, register_of};
+use crate::shuffle::search::model::*;
 use crate::shuffle::search::register::benes::split;
 
 pub fn plan(search: &mut Search) {

@@ -1,8 +1,7 @@
 //! Moves each source's lanes to their places in all results at once, and then selects.
 
 use crate::shuffle::search::control::Search;
-use crate::shuffle::search::model::instr::Id;
-use crate::shuffle::search::model::want::{Want, first, register_of};
+use crate::shuffle::search::model::*;
 
 pub fn plan(search: &mut Search) {
     // Each layer holds lanes of one source, and each result takes some lanes of some layers.

@@ -5,9 +5,8 @@
 //! once, where planning the results in turn would do it twice.
 
 use crate::shuffle::search::control::Search;
-use crate::shuffle::search::model::instr::{Instr, Kind};
-use crate::shuffle::search::model::moves::{Move, TABLES};
-use crate::shuffle::search::model::want::{IDENTITY, Want};
+use crate::shuffle::search::limits::*;
+use crate::shuffle::search::model::*;
 use crate::shuffle::search::register::guess_cost;
 
 /// How each of two results follows from their common register; with no move, it is that register.
@@ -35,7 +34,7 @@ pub fn plan(search: &mut Search) {
     };
     let mut options: Vec<_> = halves.chain(moved).filter_map(option).collect();
     options.sort_by_key(|option| option.0);
-    for (_, spread, commons) in options.into_iter().take(2) {
+    for (_, spread, commons) in options.into_iter().take(GUESSES) {
         let (tactics, bound) = (search.tactics(), search.bound());
         let assembly = search.assembly.restart();
         let spreads = assembly.wants.iter().zip(spread.iter().cycle());

@@ -3,42 +3,33 @@
 use super::assembly::Assembly;
 use super::bitperm;
 use crate::hw::modes::REGISTER_BYTES;
-use crate::shuffle::Op;
 use crate::shuffle::search::control::Search;
 use crate::shuffle::search::improve::polish::polish;
-use crate::shuffle::search::model::instr::{Id, Instr, Kind, Partial, common_grain};
-use crate::shuffle::search::model::moves::{Move, Moves, TABLES};
-use crate::shuffle::search::model::recipe::Prices;
-use crate::shuffle::search::model::task::Task;
-use crate::shuffle::search::model::want::{
-    Address, POSITION_BITS, WITH_BIT, Want, bits, position_of, register_of, touched_lanes,
-    whole_lanes,
-};
+use crate::shuffle::search::limits::*;
+use crate::shuffle::search::model::*;
 use crate::shuffle::search::register::Tactics;
 
 /// The results in turn, after these instructions if there are any.
-pub fn plan_after(search: &mut Search, seed: Option<Partial>) {
-    let task = search.task;
-    let Some(seed) = seed.filter(|seed| seed.instrs.len() > task.inputs.len()) else { return };
-    let (grain, tactics, bound) =
-        (common_grain(task, &seed.instrs), search.lighter_tactics(), search.bound());
-    let mut finer = (grain < task.grain).then(|| Assembly::new(task, grain));
-    let assembly = finer.as_mut().unwrap_or(&mut search.assembly);
-    let draft = assembly.in_turn(
-        Some(&seed),
-        Tactics { repertoire: assembly.repertoire(), ..tactics },
-        bound,
-    );
-    search.offer(draft);
+fn plan_after(search: &mut Search, seed: Partial) {
+    let (task, tactics, bound) = (search.task, search.lighter_tactics(), search.bound());
+    if seed.instrs.len() > task.inputs.len() {
+        let grain = common_grain(task, &seed.instrs);
+        let mut finer = (grain < task.grain).then(|| Assembly::new(task, grain));
+        let assembly = finer.as_mut().unwrap_or(&mut search.assembly);
+        let tactics = Tactics { repertoire: assembly.repertoire(), ..tactics };
+        let draft = assembly.in_turn(&seed.instrs, tactics, bound);
+        search.offer(draft);
+    }
 }
 
 /// One more register to draw on changes every choice of a chain, so this samples many.
-pub fn plan_after_first_moves(search: &mut Search) {
-    let tactics = Tactics { beam: 16, depth: 2, depth_for_copies: 2, ..search.lighter_tactics() };
+pub fn after_first_moves(search: &mut Search) {
+    let tactics =
+        Tactics { beam: FRESH_BEAM, depth: 2, depth_for_copies: 2, ..search.lighter_tactics() };
     for seed in first_moves(search.task, tactics.repertoire.moves) {
-        let near = Prices::INSTRUCTIONS.of(search.cost() + 3, 0);
-        if let Some(draft) = search.assembly.in_turn(Some(&seed), tactics, near) {
-            search.offer(polish(search.task, &draft, Prices::INSTRUCTIONS, 2, 4000));
+        let near = Prices::INSTRUCTIONS.of(search.cost() + POLISH_REACH + 1, 0);
+        if let Some(draft) = search.assembly.in_turn(&seed.instrs, tactics, near) {
+            search.offer(polish(search.task, &draft, Prices::INSTRUCTIONS, 2, FRESH_POLISH_STEPS));
             search.offer(Some(draft));
         }
     }
@@ -49,7 +40,8 @@ fn vectors<'a>(task: &'a Task) -> impl Iterator<Item = usize> + 'a {
 }
 
 /// If only every other piece of the sources is wanted, the sources unzipped in pairs.
-pub fn unzipped(task: &Task) -> Partial {
+pub fn unzipped(search: &mut Search) {
+    let task = search.task;
     let mut seed = Partial::empty(task);
     let mut wanted = vectors(task).fold(0, |set, input| set | task.inputs[input].wanted);
     let mut registers: Vec<Id> = vectors(task).map(|input| input as Id).collect();
@@ -71,14 +63,15 @@ pub fn unzipped(task: &Task) -> Partial {
         wanted = (0..REGISTER_BYTES)
             .fold(0, |set, at| set | (wanted >> position_of(TABLES.map(unzip)[at]) & 1) << at);
     }
-    seed
+    plan_after(search, seed);
 }
 
 /// The sources merged by selects, where they are wanted at different positions.
-pub fn merged(task: &Task) -> Partial {
+pub fn merged(search: &mut Search) {
+    let task = search.task;
     let mut seed = Partial::empty(task);
     let mut layers: Vec<(Id, u64)> = Vec::new();
-    for input in vectors(task).filter(|_| task.allows(Op::Select)) {
+    for input in vectors(task) {
         let wanted = task.inputs[input].wanted;
         let lanes = whole_lanes(touched_lanes(wanted, task.grain), task.grain);
         match layers
@@ -96,12 +89,12 @@ pub fn merged(task: &Task) -> Partial {
             None => layers.push((input as Id, lanes)),
         }
     }
-    seed
+    plan_after(search, seed);
 }
 
 /// The sources that the results mostly read backwards, reversed.
-pub fn reversed(task: &Task, wants: &[Want], steps: i64) -> Option<Partial> {
-    let grain = task.grain;
+pub fn reversed(search: &mut Search) {
+    let (task, wants, grain) = (search.task, &search.assembly.wants, search.task.grain);
     let (mut backwards, mut count) = (0u64, 0);
     for want in wants {
         for position in bits(want.lanes & want.lanes >> grain) {
@@ -112,7 +105,7 @@ pub fn reversed(task: &Task, wants: &[Want], steps: i64) -> Option<Partial> {
         }
     }
     if 3 * count < wants.iter().map(Want::len).sum::<usize>() {
-        return None;
+        return;
     }
     let reverse = |input: usize| Want {
         lanes: u64::MAX,
@@ -120,13 +113,15 @@ pub fn reversed(task: &Task, wants: &[Want], steps: i64) -> Option<Partial> {
             (input * REGISTER_BYTES + (at ^ (REGISTER_BYTES - grain))) as Address
         }),
     };
-    let reversal =
-        Task { results: bits(backwards & !task.scalars).map(reverse).collect(), ..task.clone() };
-    let instrs = bitperm::plan(&reversal, &bitperm::find_groups(&reversal), steps)
-        .into_iter()
-        .next()?
-        .instrs;
-    Some(Partial { instrs, ..Partial::empty(task) })
+    let reversal = Task {
+        results: bits(backwards & !task.scalars).map(reverse).collect(),
+        scalars: 0,
+        ..task.clone()
+    };
+    let groups = bitperm::find_groups(&reversal).unwrap_or_default();
+    if let Some(seed) = bitperm::plan(&reversal, &groups, FIRST_PATH_STEPS).into_iter().next() {
+        plan_after(search, seed);
+    }
 }
 
 /// Every first instruction, made on all sources alike. A tree search cannot see that two of its
@@ -157,9 +152,8 @@ pub fn first_moves(task: &Task, moves: Moves) -> Vec<Partial> {
 /// If the results hold only a few labels, splats of those that they repeat. A tree search would
 /// count such a splat once for each use.
 pub fn splats(task: &Task, wants: &[Want]) -> Option<Partial> {
-    const FEW: u32 = 8;
     let bytes: u32 = vectors(task).map(|input| task.inputs[input].wanted.count_ones()).sum();
-    if !task.can_splat || bytes > FEW * task.elem_bytes as u32 {
+    if !task.can_splat || bytes as usize > task.elem_bytes << TREE_DEPTH {
         return None;
     }
     let mut labels: Vec<Address> =

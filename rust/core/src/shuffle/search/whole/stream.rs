@@ -7,10 +7,7 @@
 use crate::hw::modes::REGISTER_BYTES;
 use crate::shuffle::search::control::Search;
 use crate::shuffle::search::limits::NARROW_BEAM;
-use crate::shuffle::search::model::instr::{Id, Instr, Kind};
-use crate::shuffle::search::model::moves::Move;
-use crate::shuffle::search::model::pool::Pool;
-use crate::shuffle::search::model::want::{ANY, Address, Want};
+use crate::shuffle::search::model::*;
 use crate::shuffle::search::register::Tactics;
 
 /// Results that are built together, one round after another.

@@ -6,11 +6,7 @@
 use super::stage::SLOTS;
 use crate::hw::modes::REGISTER_BYTES;
 use crate::shuffle::MAX_REGISTERS;
-use crate::shuffle::search::model::instr::Id;
-use crate::shuffle::search::model::task::Task;
-use crate::shuffle::search::model::want::{
-    Address, WITH_BIT, Want, bits, first, lowest_bits, position_of, register_of,
-};
+use crate::shuffle::search::model::*;
 
 pub const ADDRESS_BITS: usize = (MAX_REGISTERS * REGISTER_BYTES).ilog2() as usize;
 
@@ -109,18 +105,16 @@ fn fitting_rules(want: &Want) -> Option<Rules> {
     Some(rules)
 }
 
-pub fn find_groups(task: &Task) -> Vec<Group> {
+/// None unless every result is in one.
+pub fn find_groups(task: &Task) -> Option<Vec<Group>> {
     let mut numbering = Numbering { inputs: Vec::new(), numbers: [None; MAX_REGISTERS] };
     let mut groups: Vec<(Rules, Vec<(usize, Want)>)> = Vec::new();
-    for (index, want) in task.results.iter().enumerate() {
-        if want.lanes == 0 || (task.scalars != 0 && want.registers() & task.scalars != 0) {
-            continue;
-        }
+    for (index, want) in task.results.iter().enumerate().filter(|(_, want)| want.lanes != 0) {
         let mut want = want.clone();
         for position in bits(want.lanes) {
             want.at[position] = numbering.renumber(want.at[position]);
         }
-        let Some(rules) = fitting_rules(&want) else { continue };
+        let rules = fitting_rules(&want).filter(|_| task.scalars == 0)?;
         match groups
             .iter_mut()
             .find(|(known, _)| known.iter().zip(rules).all(|(known, rules)| known & rules != 0))
@@ -132,7 +126,12 @@ pub fn find_groups(task: &Task) -> Vec<Group> {
             None => groups.push((rules, vec![(index, want)])),
         }
     }
-    groups.iter().map(|(rules, members)| Group::new(rules, members, &numbering.inputs)).collect()
+    Some(
+        groups
+            .iter()
+            .map(|(rules, members)| Group::new(rules, members, &numbering.inputs))
+            .collect(),
+    )
 }
 
 impl Group {

@@ -13,12 +13,9 @@ use self::layout::{AddressSet, Layout};
 pub use self::layout::{Group, find_groups};
 use self::path::{Finish, Path, Pathfinder, move_for};
 use crate::hw::modes::REGISTER_BYTES;
-use crate::shuffle::search::model::instr::{Id, Instr, Kind, Partial};
-use crate::shuffle::search::model::moves::Move;
-use crate::shuffle::search::model::task::Task;
-use crate::shuffle::search::model::want::{Address, position_of, register_of};
+use crate::shuffle::search::model::*;
 
-/// The shortest plan for the regular results, and those that save constants.
+/// The shortest plan for these groups, and those that save constants.
 pub fn plan(task: &Task, groups: &[Group], steps: i64) -> Vec<Partial> {
     let mut choices: Vec<(&Group, Vec<Path>)> = Vec::new();
     for group in groups {
@@ -30,7 +27,7 @@ pub fn plan(task: &Task, groups: &[Group], steps: i64) -> Vec<Partial> {
         let (Some(shortest), Some(least_total)) =
             (finder.shortest.take(), finder.least_total.take())
         else {
-            continue;
+            return Vec::new();
         };
         let limit = least_total.total();
         let mut paths = vec![shortest];

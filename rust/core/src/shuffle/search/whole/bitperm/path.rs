@@ -11,17 +11,14 @@ use super::layout::{AddressSet, Group, Layout, REPEAT, Token, UNUSED};
 use super::stage::{FOREIGN, PLACE_VALUE, SLOTS, Stage};
 use crate::hw::modes::{REGISTER_BYTES, Target};
 use crate::shuffle::Op;
-use crate::shuffle::search::model::moves::{Move, Moves};
-use crate::shuffle::search::model::task::Task;
-use crate::shuffle::search::model::want::{Address, bits};
+use crate::shuffle::search::limits::*;
+use crate::shuffle::search::model::*;
 
 static RANKS: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/ranks.bin"));
 static DISTANCES: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/distances.bin"));
 static STAGES: LazyLock<[Vec<Stage>; 2]> = LazyLock::new(|| Target::ALL.map(Stage::all));
 
 const POSITION: Address = REGISTER_BYTES as Address - 1;
-/// How many stages more than the fewest a path may take, to fill fewer registers or share modes.
-const SLACK: usize = 2;
 
 /// An instruction after the last stage, which frees the slots that it overwrites.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -43,6 +40,10 @@ pub struct Path {
 }
 
 impl Path {
+    fn at(top: Layout) -> Path {
+        Path { finish: Finish::Nothing, top, stages: Vec::new(), cost: 0, moves: Moves::default() }
+    }
+
     pub fn total(&self) -> usize {
         self.cost + self.moves.len()
     }
@@ -127,13 +128,7 @@ impl<'a> Pathfinder<'a> {
             counts: FxHashMap::default(),
             scratch: Vec::new(),
             visited: FxHashMap::default(),
-            path: Path {
-                finish: Finish::Nothing,
-                top: group.layout,
-                stages: Vec::new(),
-                cost: 0,
-                moves: Moves::default(),
-            },
+            path: Path::at(group.layout),
             shortest: None,
             least_total: None,
             steps,
@@ -203,7 +198,7 @@ impl<'a> Pathfinder<'a> {
             let nearest = layouts.iter().map(|&(distance, _)| distance).min().unwrap_or(0);
             layouts.retain(|&(distance, _)| distance <= nearest + 1);
             layouts.sort_by_key(|&(distance, _)| distance);
-            starts.extend(layouts.into_iter().take(24).map(|(distance, top)| {
+            starts.extend(layouts.into_iter().take(PATH_STARTS).map(|(distance, top)| {
                 let cost = match finish {
                     Finish::Nothing => 0,
                     Finish::Shift => members
@@ -218,7 +213,7 @@ impl<'a> Pathfinder<'a> {
                 } else {
                     Moves::default()
                 };
-                (distance, Path { finish, top, stages: Vec::new(), cost, moves })
+                (distance, Path { finish, cost, moves, ..Path::at(top) })
             }));
         }
         // A shift that moves no result is the plain start again.
@@ -253,7 +248,7 @@ impl<'a> Pathfinder<'a> {
             distance + usize::from(start.finish != Finish::Nothing)
         };
         let fewest = starts.iter().map(length).min().unwrap_or(0);
-        for stages in fewest..=fewest + SLACK {
+        for stages in fewest..=fewest + PATH_SLACK {
             self.visited.clear();
             for start in starts.iter().filter(|start| length(start) <= stages) {
                 self.path = start.1.clone();
@@ -299,6 +294,7 @@ impl<'a> Pathfinder<'a> {
         let entrants =
             outside & POSITION | (outside & !POSITION) & (outside & !POSITION).wrapping_neg();
         let any_inverted = layout.inverted & encode(&layout).1 != 0;
+        let symbols = layout.tokens.map(|token| usize::from(token.min(FOREIGN)));
         for index in 0..2 * self.stages.len() {
             // Stages whose constants are loaded go first.
             let (stage, halves) =
@@ -311,11 +307,17 @@ impl<'a> Pathfinder<'a> {
                 break;
             }
             self.steps -= 1;
-            let operands = undo(stage, &layout);
-            let (code, own) = encode(&operands);
+            // The operands' code, without the cost of their layout.
+            let weights =
+                stage.operand_slot.iter().map(|&from| PLACE_VALUE.get(from).unwrap_or(&0));
+            let code: usize = weights.zip(symbols).map(|(weight, symbol)| weight * symbol).sum();
+            let code = code
+                + stage.swap.map_or(0, |swap| usize::from(FOREIGN) * PLACE_VALUE[swap.entering]);
+            let inverted = (any_inverted || stage.inverts != 0).then(|| undo(stage, &layout));
+            let flags = inverted.map_or(0, |operands| operands.inverted & encode(&operands).1);
             let Some(swap) = stage.swap else {
-                if self.look_up(code, operands.inverted & own) < left {
-                    self.descend(stage, operands, count, halves[0], left);
+                if self.look_up(code, flags) < left {
+                    self.descend(stage, undo(stage, &layout), count, halves[0], left);
                 }
                 continue;
             };
@@ -326,21 +328,16 @@ impl<'a> Pathfinder<'a> {
                 for inverted in
                     [false, true].into_iter().take(1 + usize::from(both_ways || token == UNUSED))
                 {
-                    let flags =
-                        operands.inverted & own | u8::from(inverted && both_ways) << swap.entering;
+                    let flags = flags | u8::from(inverted && both_ways) << swap.entering;
                     if self.look_up(code, flags) < left {
                         let used = match token {
                             UNUSED => halves[usize::from(inverted)],
                             _ if self.group.varying >> token & 1 == 1 => halves[0].or(halves[1]),
                             _ => halves[usize::from(inverted != self.group.constant(token))],
                         };
-                        self.descend(
-                            stage,
-                            entered(operands, swap.entering, token, inverted),
-                            count,
-                            used,
-                            left,
-                        );
+                        let operands =
+                            entered(undo(stage, &layout), swap.entering, token, inverted);
+                        self.descend(stage, operands, count, used, left);
                     }
                 }
             }
@@ -364,14 +361,13 @@ impl<'a> Pathfinder<'a> {
         (self.path.cost, self.path.moves) = (cost, moves);
     }
 
-    /// Equal prices may hide different modes, so a layout is entered a few times at its best price.
     fn is_fresh(&mut self, layout: Layout, left: usize, price: usize) -> bool {
         let (best, visits) = self.visited.entry((layout, left as u8)).or_insert((price, 0));
         if price < *best {
             (*best, *visits) = (price, 0);
         }
         *visits = visits.saturating_add(1);
-        price == *best && *visits <= 4
+        price == *best && *visits <= PATH_VISITS
     }
 
     /// For each two-register transpose, the cheapest path that repeats only it.
@@ -383,7 +379,8 @@ impl<'a> Pathfinder<'a> {
             .filter(|stage| stage.swap.is_some())
             .collect();
         let repeat = |stage| {
-            (1..=SLOTS + 2)
+            let most = (cost_limit / self.fewest_registers).min(SLOTS + PATH_SLACK);
+            (1..=most)
                 .find_map(|times| self.repeat(stage, times))
                 .filter(|path| path.cost <= cost_limit)
         };
@@ -409,13 +406,7 @@ impl<'a> Pathfinder<'a> {
             }
             layout = entered(layout, slot, home, false);
         }
-        let mut path = Path {
-            finish: Finish::Nothing,
-            top: layout,
-            stages: Vec::new(),
-            cost: 0,
-            moves: Moves::default(),
-        };
+        let mut path = Path::at(layout);
         for left in (0..times).rev() {
             let outside = !group.inside(&layout);
             // A slot that leaves again may as well halve the count until then.
