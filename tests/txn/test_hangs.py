@@ -435,3 +435,21 @@ def test_a_stream_beside_the_wrong_xclbin(corpus):
     files = corpus / "data/containers/files"
     stream = txn.load(files / "whole-array/insts.txt")
     assert found(stream, files / "single-add/design.xclbin")[0][0] == "error"
+
+
+@pytest.mark.parametrize(
+    ("change", "ends"),
+    [
+        ({"word": 0x20400}, True),
+        ({"length": 512}, False),
+        ({"lock": 69}, False),
+        ({"valid": 0}, False),
+    ],
+)
+def test_a_bd_that_is_pushed_again_counts_as_it_is_then(change, ends):
+    body = RELAY.replace("dma_start(MM2S, 0", "dma_start(MM2S, 2")
+    push = ops.Write32(MEM | 0xA0634, 8)
+    bds = [tile_bd(MEM, 8, 1024), push, tile_bd(MEM, 8, **{"length": 1024} | change), push]
+    output = transfer(queue=S2MM0_QUEUE, push=TOKEN, length=2048)
+    stream = build([*bds, *output, ops.Sync(0, 0, 0, 0)])
+    assert (("error", "endless-wait", 7) not in found(stream, body)) == ends

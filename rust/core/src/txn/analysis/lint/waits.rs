@@ -15,6 +15,8 @@ pub(super) struct Waits {
     outputs: Vec<Output>,
     /// The latest load that the firmware does not skip.
     reset_op: Option<u32>,
+    /// The latest wait for a mem or a core tile, which may imply that any earlier output is over.
+    tile_wait_op: u32,
 }
 
 /// A task whose chain returns to a BD, so that it never ends.
@@ -89,7 +91,9 @@ impl Linter<'_> {
             self.report(at, Rule::WaitOnRing { channel, bd, push_op: task.op, certain });
         }
         // That an input has been read does not show that anything has been written.
-        if channel.direction == Direction::S2MM || channel.tile.kind() != TileKind::Shim {
+        if channel.tile.kind() != TileKind::Shim {
+            self.waits.tile_wait_op = at.index;
+        } else if channel.direction == Direction::S2MM {
             self.waits.outputs.retain_mut(|output| {
                 output.implied |= output.task.channel != channel;
                 output.task != task
@@ -111,6 +115,7 @@ impl Linter<'_> {
         self.waits.reset_op = load_op;
         self.waits.rings.clear();
         for Output { task, offset, implied } in self.waits.outputs.drain(..) {
+            let implied = implied || task.op < self.waits.tile_wait_op;
             let rule = Rule::OutputNotAwaited { channel: task.channel, load_op, implied };
             self.findings.add(task.op, offset, rule);
         }
