@@ -1,6 +1,7 @@
 """Each search on the kind of gather that it is for. The limits follow from its construction."""
 
 import itertools
+import re
 
 import numpy as np
 import pytest
@@ -116,3 +117,34 @@ def test_three_instructions_that_start_with_a_select_are_not_ruled_out():
 def test_a_transpose_with_no_side_a_power_of_two_is_unzips_after_an_odd_stride():
     stride_3, unzip = 2 + 2 * 3 + 1, 2
     assert planned(transposed(24, 6), "i32").cost <= 9 * (stride_3 + unzip)
+
+
+@both_targets
+@pytest.mark.parametrize("seed", range(5))
+def test_free_lanes_do_not_hide_a_permutation_of_index_bits(target, seed):
+    lanes = np.arange(256).reshape(2, 4, 2, 16).transpose(3, 0, 2, 1).ravel()
+    is_free = np.random.default_rng(seed).random(256) < 0.5
+    full = planned(lanes, "i16", target=target)
+    partial = planned(np.where(is_free, -1, lanes), "i16", sources=[256], target=target)
+    assert partial.cost <= full.cost
+
+
+def test_a_single_lane_is_also_offered_as_a_splat():
+    gather = aiekit.Gather([-1, 2], [16], dtype="i32")
+    plans = aiekit.Planner(ops="shuffle,splat").candidates(gather)
+    assert (1, 0) in [(plan.cost, len(plan.constants)) for plan in plans]
+
+
+@pytest.mark.parametrize(("dtype", "period", "most"), [("i64", 5, 3), ("i32", 3, 6)])
+def test_two_results_of_a_half_free_cycle_come_from_one_register(dtype, period, most):
+    at = np.arange(2 * 512 // int(dtype[1:]))
+    is_free = at % 2 == 1 if dtype == "i64" else at // 2 % 2 == 1
+    gather = aiekit.Gather(np.where(is_free, -1, at % period), [len(at) // 2], dtype=dtype)
+    assert aiekit.plan(gather).cost <= most
+    assert re.search(r"winning strategy +pairs", aiekit.Planner().explain(gather))
+
+
+def test_max_effort_is_never_longer_for_aie2p_than_for_aie2():
+    windows = np.arange(16) * 2 + np.arange(4)[:, None]
+    newer, older = (planned(windows, "i8", target=t, effort="max") for t in ("aie2p", "aie2"))
+    assert newer.cost <= older.cost

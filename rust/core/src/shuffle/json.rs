@@ -118,7 +118,10 @@ impl Plan {
 }
 
 fn format(value: &impl Serialize) -> String {
-    serde_json::to_string(value).expect("every key is a string")
+    // Most answers fit, which spares growing the text a few times.
+    let mut text = Vec::with_capacity(4096);
+    serde_json::to_writer(&mut text, value).expect("every key is a string");
+    String::from_utf8(text).expect("JSON is UTF-8")
 }
 
 pub(super) fn format_answer(

@@ -1,15 +1,14 @@
 //! Runs the strategies that apply to a gather, until a plan is proved shortest or none is left.
 
 use super::exact::bound::Bounds;
-use super::exact::tree::{Breadth, Ties};
-use super::limits::*;
+use super::exact::step::Repertoire;
+use super::exact::tree::{Breadth, Tactics};
 use super::model::*;
-use super::register::Tactics;
 use super::report::{Attempt, Report, Stop};
 use super::strategy::{Aim, STRATEGIES, Shape};
 use super::whole::assembly::Assembly;
 use crate::hw::modes::Target;
-use crate::shuffle::{Answer, Effort, Op, Options};
+use crate::shuffle::{Answer, Effort, Options};
 
 /// What the strategies share.
 pub struct Search<'t> {
@@ -20,7 +19,8 @@ pub struct Search<'t> {
     pub assembly: Assembly<'t>,
     bounds: Bounds<'t>,
     attempts: Vec<Attempt>,
-    proves: bool,
+    /// Whether this is the quick search for aie2, which needs no proofs and no other constants.
+    pub is_aside: bool,
 }
 
 /// None if it was stopped.
@@ -30,11 +30,10 @@ pub fn run(task: &Task) -> Option<Answer> {
     }
     let mut search = Search::new(task);
     search.run_all();
-    search.prove();
     if task.options.target == Target::Aie2p && search.may_lose_to_aie2() {
         search.attempt("as for aie2", Search::plan_for_aie2);
+        search.prove();
     }
-    search.prove();
     (!task.meter.is_stopped()).then(|| search.answer())
 }
 
@@ -49,7 +48,7 @@ impl<'t> Search<'t> {
             assembly,
             bounds: Bounds::new(task),
             attempts: Vec::new(),
-            proves: true,
+            is_aside: false,
         }
     }
 
@@ -60,6 +59,7 @@ impl<'t> Search<'t> {
             self.limits = Limits::of(self.task.options);
             self.run_strategies();
         }
+        self.prove();
     }
 
     /// Every plan for aie2 runs on aie2p, but a beam with more moves to choose from can drop the
@@ -72,11 +72,11 @@ impl<'t> Search<'t> {
     fn plan_for_aie2(&mut self) {
         let options = Options { target: Target::Aie2, ..self.task.options };
         let task = Task { options, ..self.task.clone() };
-        // By default it does without proofs. The bound for aie2p holds for it too.
-        let mut older = Search { proves: self.limits.is_exhaustive, ..Search::new(&task) };
+
+        let mut older = Search { is_aside: !self.limits.is_exhaustive, ..Search::new(&task) };
+        // The bound for aie2p holds for it too.
         older.bounds.value = self.bounds.value;
         older.run_all();
-        older.prove();
         for draft in older.frontier.drafts() {
             self.frontier.offer(Draft { origin: "", ..draft.clone() });
         }
@@ -84,10 +84,10 @@ impl<'t> Search<'t> {
 
     fn run_strategies(&mut self) {
         for strategy in STRATEGIES {
-            if self.task.meter.is_stopped() {
-                return;
-            }
-            if self.is_open(strategy.aim) && (strategy.applies)(self) {
+            if !self.task.meter.is_stopped()
+                && self.is_open(strategy.aim)
+                && (strategy.applies)(self)
+            {
                 self.prove();
                 if self.is_open(strategy.aim) {
                     self.attempt(strategy.name, strategy.run);
@@ -100,9 +100,10 @@ impl<'t> Search<'t> {
         if aim == Aim::Constants { self.may_improve() } else { !self.is_proved() }
     }
 
-    /// Only a plan with no constant at all could beat a shortest one that has one.
+    /// Only a plan with no constant, such as a splat, could beat a shortest one that has one.
     pub fn may_improve(&self) -> bool {
-        !self.is_proved() || self.frontier.least_total() > self.cost() + 1
+        !self.is_proved()
+            || self.frontier.least_total() > self.cost() + usize::from(self.shape.lanes > 1)
     }
 
     fn attempt(&mut self, strategy: &'static str, run: impl FnOnce(&mut Self)) {
@@ -115,7 +116,7 @@ impl<'t> Search<'t> {
 
     /// Raises the bound. Trying all short programs may turn up a shorter plan instead.
     fn prove(&mut self) {
-        while self.proves
+        while !self.is_aside
             && let Some(best) = self.frontier.best()
             && let Some(shorter) = self.bounds.raise(best, self.limits)
         {
@@ -137,38 +138,27 @@ impl<'t> Search<'t> {
         self.cost() > each * self.shape.results
     }
 
-    /// The score that a plan must be below to come first.
-    pub fn bound(&self) -> u32 {
-        self.frontier.bound(Prices::INSTRUCTIONS)
-    }
-
-    pub fn offer(&mut self, draft: Option<Draft>) -> bool {
-        draft.map(|draft| self.frontier.offer(draft)).is_some()
+    /// The score that a plan must be below, before its last so many instructions, to come first.
+    pub fn bound_before(&self, last: usize) -> u32 {
+        self.frontier.bound(Prices::INSTRUCTIONS).saturating_sub(below(last))
     }
 
     /// Offers the plan that makes the results one after another, if it is below `bound`.
-    pub fn in_turn(&mut self, tactics: Tactics, bound: u32) {
-        let draft = self.assembly.in_turn(&[], tactics, bound);
-        self.offer(draft);
+    pub fn in_turn(&mut self, how: Tactics, bound: u32) {
+        self.frontier.offer(self.assembly.restart(&[]).in_turn(how, bound));
     }
 
     /// Every search for one register, at full strength.
     pub fn tactics(&self) -> Tactics {
+        let (all, limits) = (Repertoire::full(&self.assembly.pool), self.limits);
         let shares = self.shape.results * self.shape.lanes.div_ceil(MANY_LANES).max(1);
+        let (beam, splits) = (limits.beam.div_ceil(shares).max(NARROW_BEAM), limits.splits);
+        let breadth = if all.select { Breadth::Modes } else { Breadth::ModesAndSplats };
         Tactics {
-            repertoire: self.assembly.repertoire(),
-            prices: Prices::INSTRUCTIONS,
-            depth: TREE_DEPTH,
-            depth_for_copies: self.limits.inner_depth,
-            breadth: if self.task.allows(Op::Select) {
-                Breadth::Modes
-            } else {
-                Breadth::ModesAndSplats
-            },
-            tree_steps: self.limits.tree_steps,
-            ties: Ties::default(),
-            beam: self.limits.beam.div_ceil(shares).max(NARROW_BEAM),
-            splits: self.limits.splits,
+            breadth,
+            beam,
+            splits,
+            ..Tactics::new(all, Prices::INSTRUCTIONS, limits.tree_steps)
         }
     }
 
@@ -184,15 +174,9 @@ impl<'t> Search<'t> {
             (false, false) => Stop::OutOfStrategies,
         };
         let (winner, polished) =
-            self.frontier.best().map_or(("", false), |best| (best.origin, best.is_polished));
-        let report = Report {
-            winner,
-            polished,
-            stop,
-            argument: self.bounds.argument,
-            attempts: self.attempts,
-            wrong_plans: 0,
-        };
+            self.frontier.best().map_or(("", false), |it| (it.origin, it.is_polished));
+        let (argument, attempts) = (self.bounds.argument, self.attempts);
+        let report = Report { winner, polished, stop, argument, attempts, wrong_plans: 0 };
         Answer { plans: self.frontier.into_plans(), lower_bound: self.bounds.value, report }
     }
 }

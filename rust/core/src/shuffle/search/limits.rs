@@ -13,7 +13,7 @@ pub struct Limits {
     /// For the tree of one register. The default lets a tree of three levels finish on 32-bit
     /// lanes, where such trees win most.
     pub tree_steps: i64,
-    /// The depth of a tree where many are sought: in a given structure, or in place of a copy.
+    /// The depth of a tree where many are sought, in a given structure.
     pub inner_depth: usize,
     /// The width of the beam, for all results together. Halving the default loses 40.
     pub beam: usize,
@@ -124,6 +124,10 @@ pub const FEW_LANES: usize = 16;
 pub const MANY_LANES: usize = 32;
 /// The instructions on more sources are too many to enumerate.
 pub const MOST_PROOF_SOURCES: usize = 4;
+/// Every first instruction on every two sources is tried up to here: nine pairs.
+pub const SEED_SOURCES: usize = 3;
+/// What a stream may leave over. A ladder for a longer stride costs more than the stream saves.
+pub const ODD_STRIDES: [usize; 3] = [3, 5, 7];
 
 // One register. A cost here is that of the best recipe so far, below which the search cannot win.
 
@@ -146,8 +150,12 @@ pub const VOTERS: usize = 6;
 pub const PACE_COST: usize = 4;
 /// With this many steps left, a tree search can afford splats that supply few lanes.
 pub const AMPLE_STEPS: i64 = 50_000;
-/// The steps of each small tree under the zips of last resort.
+/// For each small tree under the zips of last resort: enough for three levels on a few lanes.
 pub const ZIP_TREE_STEPS: i64 = 2000;
+
+/// The other ties to try when shared trees have won. The fourth is the first to turn the operands
+/// of a second level.
+pub const SHARING_TIES: u64 = 4;
 
 // Paths of index bits.
 
@@ -155,6 +163,8 @@ pub const ZIP_TREE_STEPS: i64 = 2000;
 pub const PATH_SLACK: usize = 2;
 /// The meanings of unused bits to start from. Those further down the list have not won.
 pub const PATH_STARTS: usize = 24;
+/// From here on, an unused slot stands only for the bits near it, which leaves hundreds of choices.
+pub const MANY_OPEN_SLOTS: u32 = 4;
 /// Equal prices may hide different modes, so a layout is entered a few times at its best price.
 pub const PATH_VISITS: u8 = 4;
 /// Enough for the first path, where the modes that it takes matter little.
@@ -162,12 +172,14 @@ pub const FIRST_PATH_STEPS: i64 = 400;
 
 // Starting afresh from every first instruction: there are hundreds, so each gets a modest search.
 
+/// Twice the default, since a plan must beat the best of all other strategies.
 pub const FRESH_BEAM: usize = 16;
+/// Twice the default too, since it looks two levels deep.
 pub const FRESH_POLISH_STEPS: i64 = 4000;
 /// Polishing seldom saves more than this, so longer plans are given up.
 pub const POLISH_REACH: usize = 2;
 
-// What other work costs in steps.
+// What other work costs in steps: its machine instructions over those of a look-up, roughly.
 
 pub const STEPS_PER_WANT: i64 = 16;
 pub const STEPS_PER_LINK: i64 = 32;

@@ -62,15 +62,11 @@ impl Argument {
 
     pub fn describe(self) -> &'static str {
         match self {
-            Argument::Counting => {
-                "each result takes an instruction, and each instruction joins two registers at most"
-            }
-            Argument::ShortPrograms => "every shorter program for a result was ruled out",
-            Argument::Entropy => {
-                "the results mix their sources so much that fewer instructions cannot carry the bytes"
-            }
+            Argument::Counting => "each result takes an instruction, which joins two registers",
+            Argument::ShortPrograms => "every shorter program was ruled out",
+            Argument::Entropy => "fewer instructions cannot mix the sources as much as the results",
             Argument::Passes => {
-                "the bytes must pass through so many instructions that fewer cannot carry them"
+                "fewer instructions cannot carry each byte as often as it must move"
             }
         }
     }

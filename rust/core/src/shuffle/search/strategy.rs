@@ -4,14 +4,12 @@
 //! mostly stop at once.
 
 use super::control::Search;
+use super::exact::tree::Tactics;
 use super::improve::{polish, trees};
-use super::limits::*;
 use super::model::*;
-use super::register::{Tactics, count_distances};
+use super::register::count_distances;
 use super::whole::bitperm::{self, Group};
 use super::whole::{columns, layers, pairs, seeds, stream};
-use crate::hw::modes::REGISTER_BYTES;
-use crate::shuffle::Op;
 
 /// What is known of a gather before any search.
 pub struct Shape {
@@ -40,16 +38,12 @@ impl Shape {
             shares_sources |= read & registers != 0;
             read |= registers;
         }
+        let wanted: u32 = task.inputs.iter().map(|input| input.wanted.count_ones()).sum();
         Shape {
             results: task.distinct_results().count().max(1),
             groups: bitperm::find_groups(task).unwrap_or_default(),
             is_full: task.results.iter().all(|want| want.lanes == u64::MAX),
-            has_room: task
-                .inputs
-                .iter()
-                .map(|input| input.wanted.count_ones() as usize)
-                .sum::<usize>()
-                < REGISTER_BYTES * wants.len(),
+            has_room: (wanted as usize) < REGISTER_BYTES * wants.len(),
             shares_sources,
             lanes: wants.iter().map(Want::len).max().unwrap_or(0),
         }
@@ -65,23 +59,21 @@ pub enum Aim {
     Constants,
 }
 
+type Test = fn(&Search) -> bool;
+
 pub struct Strategy {
     pub name: &'static str,
     pub aim: Aim,
-    pub applies: fn(&Search) -> bool,
+    pub applies: Test,
     /// Offers what it finds to the search.
     pub run: fn(&mut Search),
 }
 
-const fn shortens(
-    name: &'static str,
-    applies: fn(&Search) -> bool,
-    run: fn(&mut Search),
-) -> Strategy {
+const fn shortens(name: &'static str, applies: Test, run: fn(&mut Search)) -> Strategy {
     Strategy { name, aim: Aim::Instructions, applies, run }
 }
 
-const fn saves(name: &'static str, applies: fn(&Search) -> bool, run: fn(&mut Search)) -> Strategy {
+const fn saves(name: &'static str, applies: Test, run: fn(&mut Search)) -> Strategy {
     Strategy { name, aim: Aim::Constants, applies, run }
 }
 
@@ -99,8 +91,7 @@ pub const STRATEGIES: &[Strategy] = &[
     shortens("pairs", |s| s.shape.results > 1 && s.shape.has_room, pairs::plan),
     shortens("first moves", may_start_afresh, seeds::after_first_moves),
     saves("polish", |s| !s.is_settled(), polish::polish_best),
-    saves("fewer constants", |s| !s.is_settled(), trees::with_fewer_constants),
-    saves("one transpose", |_| true, trees::on_one_transpose),
+    saves("one transpose", |s| !s.is_aside, trees::on_one_transpose),
     saves("shared trees", may_share_trees, trees::shared),
     saves("retries", |s| s.limits.retries > 0, trees::retry),
 ];
@@ -114,20 +105,14 @@ impl Search<'_> {
     /// Full results that follow one rule leave no lane to share, and then only a thorough search
     /// has been seen to beat the shortest path of stages.
     fn is_settled(&self) -> bool {
-        let shape = &self.shape;
-        self.is_staged()
-            && shape.results > 1
-            && shape.groups.len() == 1
-            && shape.is_full
-            && self.limits.retries == 0
+        let Shape { results, ref groups, is_full, .. } = self.shape;
+        self.is_staged() && results > 1 && groups.len() == 1 && is_full && self.limits.retries == 0
     }
 
     /// Whether a network of selects between several results has a cost to beat.
     fn is_irregular_and_over(&self, each: usize) -> bool {
-        self.shape.results > 1
-            && self.task.allows(Op::Select)
-            && !self.is_staged()
-            && self.costs_over(each)
+        let can_exchange = self.shape.results > 1 && self.task.allows(Op::Select);
+        can_exchange && !self.is_staged() && self.costs_over(each)
     }
 }
 
@@ -147,24 +132,21 @@ fn is_lane_by_lane(search: &Search) -> bool {
     search.shape.results > MANY_RESULTS && search.costs_over(LANE_BY_LANE_COST)
 }
 
-fn may_start_afresh(search: &Search) -> bool {
-    search.limits.is_exhaustive
-        && search.task.allows(Op::Select)
-        && search.shape.results <= SOME_RESULTS
+fn may_start_afresh(Search { limits, task, shape, .. }: &Search) -> bool {
+    limits.is_exhaustive && task.allows(Op::Select) && shape.results <= SOME_RESULTS
 }
 
-fn may_share_trees(Search { shape, .. }: &Search) -> bool {
-    shape.shares_sources && shape.has_room && shape.lanes <= FEW_LANES
+fn may_share_trees(Search { shape, is_aside, .. }: &Search) -> bool {
+    !is_aside && shape.shares_sources && shape.has_room && shape.lanes <= FEW_LANES
 }
 
-fn by_index_bits(search: &mut Search) {
-    for plan in bitperm::plan(search.task, &search.shape.groups, search.limits.path_steps) {
-        search.frontier.offer(Draft::new(search.task, &plan.instrs, &plan.results));
-    }
+fn by_index_bits(Search { task, shape, limits, assembly, frontier, .. }: &mut Search) {
+    let drafts = bitperm::plan(task, &shape.groups, limits.path_steps, &mut assembly.pool);
+    drafts.into_iter().for_each(|draft| frontier.offer(draft));
 }
 
 fn by_single_steps(search: &mut Search) {
-    search.in_turn(Tactics { depth: 1, ..search.tactics().only_trees() }, search.bound());
+    search.in_turn(Tactics { depth: 1, ..search.tactics().only_trees() }, search.bound_before(0));
 }
 
 fn in_turn(search: &mut Search) {
@@ -174,7 +156,7 @@ fn in_turn(search: &mut Search) {
         true => Tactics { beam: 1, ..search.lighter_tactics() },
         false => search.tactics(),
     };
-    search.in_turn(tactics, search.bound());
+    search.in_turn(tactics, search.bound_before(0));
 }
 
 /// When each lane has a source of its own, trees of zips share more than chains do.

@@ -2,7 +2,6 @@
 
 use super::passes::Passes;
 use super::programs::may_exist;
-use crate::shuffle::search::limits::*;
 use crate::shuffle::search::model::*;
 use crate::shuffle::search::report::Argument;
 
@@ -29,11 +28,8 @@ pub struct Bounds<'t> {
 impl<'t> Bounds<'t> {
     /// Starts with the bounds that take no search.
     pub fn new(task: &'t Task) -> Bounds<'t> {
-        let by_fan_in = |want: &'t Want| Alone {
-            want,
-            at_least: (want.registers().count_ones() as usize - 1).max(1),
-            is_final: false,
-        };
+        let fan_in = |want: &Want| (want.registers().count_ones() as usize - 1).max(1);
+        let by_fan_in = |want| Alone { want, at_least: fan_in(want), is_final: false };
         let mut bounds = Bounds {
             task,
             value: task.scalar_count(),
@@ -59,9 +55,8 @@ impl<'t> Bounds<'t> {
     fn by_joining(&self) -> usize {
         let mut parts: Vec<u64> = Vec::new();
         for registers in self.alone.iter().map(|one| one.want.registers()) {
-            let joined = parts
-                .extract_if(.., |part| *part & registers != 0)
-                .fold(registers, |all, part| all | part);
+            let met = parts.extract_if(.., |part| *part & registers != 0);
+            let joined = met.fold(registers, |all, part| all | part);
             parts.push(joined);
         }
         parts.iter().map(|part| part.count_ones() as usize - 1).sum()
@@ -69,17 +64,14 @@ impl<'t> Bounds<'t> {
 
     /// Of the results that need `length` or more, one is made first, and the others after it.
     fn by_order(&self) -> usize {
-        let from = |length: usize| {
-            length + self.alone.iter().filter(|one| one.at_least >= length).count() - 1
-        };
-        self.alone.iter().map(|one| from(one.at_least)).max().unwrap_or(0)
+        let count = |length| self.alone.iter().filter(|one| one.at_least >= length).count();
+        self.alone.iter().map(|one| one.at_least + count(one.at_least) - 1).max().unwrap_or(0)
     }
 
     /// Raises the bound towards the cost of `best`, or finds a shorter plan.
     pub fn raise(&mut self, best: &Draft, limits: Limits) -> Option<Draft> {
-        if best.cost <= self.value
-            || self.tried.replace((best.cost, limits)) == Some((best.cost, limits))
-        {
+        let now = (best.cost, limits);
+        if best.cost <= self.value || self.tried.replace(now) == Some(now) {
             return None;
         }
         let cost = best.cost - self.task.scalar_count();
@@ -98,13 +90,10 @@ impl<'t> Bounds<'t> {
     fn try_alone(&mut self, length: usize, cost: usize, limits: Limits) -> Option<Draft> {
         let (task, mut found) = (self.task, None);
         for index in 0..self.alone.len() {
-            let longer =
-                self.alone.iter().filter(|one| one.at_least > length || !one.is_final).count();
+            let longer = self.alone.iter().filter(|one| one.at_least > length || !one.is_final);
+            let can_rise = self.value < cost.min(task.scalar_count() + length + longer.count());
             let one = &mut self.alone[index];
-            if self.value < cost.min(task.scalar_count() + length + longer)
-                && !one.is_final
-                && one.at_least <= length
-            {
+            if can_rise && !one.is_final && one.at_least <= length {
                 let pool = self.pool.get_or_insert_with(|| Pool::new(task, 1));
                 match may_exist(pool, &[one.want], length - 1, limits.program_steps) {
                     Ok(draft) => (one.is_final, found) = (true, found.or(draft)),
@@ -118,19 +107,15 @@ impl<'t> Bounds<'t> {
 
     /// Tries all programs for all results that are shorter than `cost`, if they are few enough.
     fn try_together(&mut self, cost: usize, limits: Limits) -> Option<Draft> {
-        let (task, wants): (_, Vec<&Want>) =
-            (self.task, self.alone.iter().map(|one| one.want).collect());
+        let (task, wants) = (self.task, Vec::from_iter(self.alone.iter().map(|one| one.want)));
         let spare = cost.checked_sub(wants.len() + 1)?;
         // The last spare instruction is looked up, and the others are enumerated.
         let sources = task.wanted_inputs().count();
         let choices = |registers: usize| MOVE_COUNT * registers * (registers + 1);
-        let beginnings = (1..spare).try_fold(1, |count, more| {
-            Some(count * choices(sources + more - 1)).filter(|&count| count <= limits.beginnings)
-        });
-        if self.value >= task.scalar_count() + cost
-            || beginnings.is_none()
-            || sources > MOST_PROOF_SOURCES
-        {
+        let mut counts = (1..spare).map(|more| choices(sources + more - 1));
+        counts
+            .try_fold(1, |all, count| Some(all * count).filter(|&all| all <= limits.beginnings))?;
+        if self.value >= task.scalar_count() + cost || sources > MOST_PROOF_SOURCES {
             return None;
         }
         let pool = self.pool.get_or_insert_with(|| Pool::new(task, 1));

@@ -6,10 +6,7 @@
 
 use std::sync::LazyLock;
 
-use crate::hw::modes::REGISTER_BYTES;
-use crate::shuffle::search::limits::*;
 use crate::shuffle::search::model::*;
-use crate::shuffle::{MAX_REGISTERS, Op};
 
 /// `n log n` for each number of bytes.
 static WEIGHTS: LazyLock<[f64; REGISTER_BYTES + 1]> =
@@ -92,9 +89,8 @@ impl<'t> Passes<'t> {
             self.depth = goal.div_ceil(want.len().max(1)).min(PASS_DEPTH);
             self.steps = limits.pass_steps;
             // Most proofs fail at a select, which is quick to tell.
-            if !limits.is_exhaustive
-                && self.after_select(&want, &want.lanes_by_source(), goal) < goal
-            {
+            let sources = want.lanes_by_source();
+            if !limits.is_exhaustive && self.after_select(&want, &sources, goal) < goal {
                 break;
             }
             self.results[index].1 = self.refine(want.view(), known, goal);
@@ -124,17 +120,14 @@ impl<'t> Passes<'t> {
             if least <= known {
                 break;
             }
-            let right = want.lanes & tables.rhs_lanes(one);
-            let sides =
-                [want.lanes ^ right, right].map(|lanes| want.through(tables.map(one), lanes));
+            let sides = tables.operands(&want, one);
             let mut passes = sides.map(|side| floor(side, &sources));
             // Deep goals are dear, so each side is first asked for its share of what is missing.
             for (side, share) in [(0, sides[0].lanes), (1, want.lanes), (0, want.lanes)] {
                 let missing = least.saturating_sub(count + passes[0] + passes[1]);
                 if missing > 0 {
-                    let goal =
-                        passes[side] + (missing * share.count_ones() as usize).div_ceil(count);
-                    passes[side] = self.refine(sides[side], passes[side], goal);
+                    let more = (missing * share.count_ones() as usize).div_ceil(count);
+                    passes[side] = self.refine(sides[side], passes[side], passes[side] + more);
                 }
             }
             least = least.min(count + passes[0] + passes[1]);
@@ -148,8 +141,7 @@ impl<'t> Passes<'t> {
 
     /// Different bytes must lie at different places of the lane that is repeated.
     fn may_be_broadcast(&self, lanes: u64) -> bool {
-        let places = bits(lanes)
-            .fold(0u64, |places, lane| places | 1 << (lane & (self.widest_repeat() - 1)));
+        let places = set_of(bits(lanes).map(|lane| lane & (self.widest_repeat() - 1)));
         places.count_ones() == lanes.count_ones()
     }
 
@@ -165,9 +157,7 @@ impl<'t> Passes<'t> {
             let most = self.most_from_one_operand(want.view(), sources);
             least = least.min(if 4 * most >= count { 2 * count } else { 3 * count - 3 * most });
         }
-        let in_place =
-            want.entries().filter(|&(position, address)| position == position_of(address));
-        let in_place = in_place.fold(0, |lanes, (position, _)| lanes | 1 << position);
+        let in_place = want.view().lanes_where(|(at, address)| at == position_of(address));
         for taken in sources.iter().map(|source| source & in_place).filter(|&taken| taken != 0) {
             let rest = want.through(&IDENTITY, want.lanes ^ taken);
             least = least
@@ -183,16 +173,9 @@ impl<'t> Passes<'t> {
             let (mut votes, mut repeats) = ([[0u8; MOVE_COUNT]; 2], [0u8; 2 * REGISTER_BYTES]);
             for (position, address) in view.only(view.lanes & lanes).entries() {
                 let from = position_of(address);
-                for one in
-                    TABLES.between(position, 1 << from).and(self.moves.or(Moves::IN_PLACE)).iter()
-                {
-                    votes[(TABLES.rhs_lanes(one) >> position & 1) as usize][one.index()] += 1;
-                }
-                for width in bits(2 * self.widest_repeat() as u64 - 1)
-                    .take_while(|width| (position ^ from) & ((1 << width) - 1) == 0)
-                {
-                    repeats[(REGISTER_BYTES + from) >> width] += 1;
-                }
+                TABLES.vote(position, 1 << from, self.moves.or(Moves::IN_PLACE), &mut votes);
+                let widths = 0..=first(((position ^ from) | self.widest_repeat()) as u64);
+                widths.for_each(|width| repeats[(REGISTER_BYTES + from) >> width] += 1);
             }
             votes.as_flattened().iter().chain(&repeats).copied().max().unwrap_or(0)
         };

@@ -5,9 +5,7 @@
 //! can only make more wants possible, so a failure is still a proof.
 
 use super::step::{Repertoire, one_step};
-use super::tree::{Breadth, Tree};
-use crate::hw::modes::REGISTER_BYTES;
-use crate::shuffle::search::limits::STEPS_PER_REGISTER;
+use super::tree::{Breadth, Tactics, Tree};
 use crate::shuffle::search::model::*;
 
 pub struct Programs<'a, 't> {
@@ -19,21 +17,14 @@ pub struct Programs<'a, 't> {
     found: Option<Draft>,
 }
 
-/// Fails if no program makes the wants from a pool of the inputs with at most `spare` other
-/// instructions. Otherwise there may be one, and it is given if known. No two wants may agree.
-pub fn may_exist(
-    pool: &mut Pool,
-    wants: &[&Want],
-    spare: usize,
-    steps: i64,
-) -> Result<Option<Draft>, ()> {
-    let mut programs = Programs {
-        repertoire: Repertoire::full(pool),
-        pool,
-        pad: Sketchpad::default(),
-        steps,
-        found: None,
-    };
+/// An error if no program exists. Otherwise there may be one, and it is given if known.
+type Verdict = Result<Option<Draft>, ()>;
+
+/// Of the programs that make the wants from a pool of the inputs with at most `spare` other
+/// instructions. No two wants may agree.
+pub fn may_exist(pool: &mut Pool, wants: &[&Want], spare: usize, steps: i64) -> Verdict {
+    let (repertoire, pad) = (Repertoire::full(pool), Sketchpad::default());
+    let mut programs = Programs { pool, repertoire, pad, steps, found: None };
     let may_exist = programs.extend(wants, spare, 0);
     programs.pool.task.meter.charge(steps, programs.steps);
     if may_exist { Ok(programs.found) } else { Err(()) }
@@ -47,26 +38,21 @@ impl Programs<'_, '_> {
         let mut missing = wants.to_vec();
         missing.retain(|want| self.pool.find(want.view()).is_none());
         // A want with no free lane is the same register however it is made, so sooner is better.
-        while let Some((index, instr)) = missing.iter().enumerate().find_map(|(index, want)| {
-            (want.lanes == u64::MAX && missing.len() > 1)
-                .then(|| Some((index, self.one_step(want)?)))?
-        }) {
+        while missing.len() > 1
+            && let Some((index, instr)) = self.ready_to_make(&missing)
+        {
             missing.remove(index);
             self.add(instr);
         }
         let may_exist = match missing[..] {
             _ if self.steps < 0 || self.pool.task.meter.is_stopped() => true,
             [] => true,
-            [want] if spare < 2 => {
-                self.look_up(want, spare + 1, &mut None).map(|recipe| self.finish(recipe)).is_some()
-            }
+            [want] if spare < 2 => self.finish(want, spare),
             _ if spare < 2 => {
                 // The next instruction is the first of a short program for some want.
-                let mut firsts = Some(Vec::new());
-                missing.iter().for_each(|want| _ = self.look_up(want, spare + 1, &mut firsts));
-                firsts.is_some_and(|firsts| {
-                    !firsts.is_empty() && self.try_all(&missing, spare, from, &firsts)
-                })
+                let listed = missing.iter().flat_map(|want| self.look_up(want, spare, true).1);
+                let firsts: Vec<Want> = listed.collect();
+                !firsts.is_empty() && self.try_all(&missing, spare, from, &firsts)
             }
             _ => self.try_all(&missing, spare, from, &[Want::NOTHING]),
         };
@@ -98,37 +84,37 @@ impl Programs<'_, '_> {
         id
     }
 
-    fn one_step(&self, want: &Want) -> Option<Instr> {
-        one_step(self.pool, want.view(), &self.repertoire, Moves::default())
+    fn ready_to_make(&self, wants: &[&Want]) -> Option<(usize, Instr)> {
+        let step =
+            |want: &Want| one_step(self.pool, want.view(), &self.repertoire, Moves::default());
+        let mut full = wants.iter().enumerate().filter(|(_, want)| want.lanes == u64::MAX);
+        full.find_map(|(index, want)| Some((index, step(want)?)))
     }
 
-    /// A program of up to two instructions.
-    fn look_up(
-        &mut self,
-        want: &Want,
-        length: usize,
-        first_steps: &mut Option<Vec<Want>>,
-    ) -> Option<Recipe> {
-        let prices = Prices::INSTRUCTIONS_ONLY;
-        let mut tree = Tree::new(self.pool, &mut self.pad, self.repertoire, prices, i64::MAX);
-        (tree.breadth, tree.first_steps) = (Breadth::Exhaustive, first_steps.take());
-        let recipe = tree.solve_at(want, length, Moves::default(), prices.of(length, 0) + 1);
-        *first_steps = tree.first_steps;
+    /// A program with up to one spare instruction, or if it `lists`, what all such begin with.
+    fn look_up(&mut self, want: &Want, spare: usize, lists: bool) -> (Option<Recipe>, Vec<Want>) {
+        let (prices, length) = (Prices::INSTRUCTIONS_ONLY, spare + 1);
+        let tactics = Tactics::new(self.repertoire, prices, i64::MAX);
+        let tactics = Tactics { breadth: Breadth::Exhaustive, ..tactics };
+        let mut tree = Tree::new(self.pool, &mut self.pad, tactics);
+        let mut best = Best::new(prices, Moves::default(), prices.of(length, 0) + 1);
+        tree.first_steps = lists.then(Vec::new);
+        tree.solve(want, length..=length, &mut best);
         self.steps -= i64::MAX - tree.steps;
-        recipe
+        (best.recipe, tree.first_steps.unwrap_or_default())
     }
 
-    fn finish(&mut self, last: Recipe) {
+    /// Whether the last want can be made.
+    fn finish(&mut self, want: &Want, spare: usize) -> bool {
+        let Some(last) = self.look_up(want, spare, false).0 else { return false };
         self.pad.build(last, self.pool);
         self.pool.index();
-        let (pool, task) = (&*self.pool, self.pool.task);
-        let result = |want: &Want| {
-            if want.lanes == 0 { Some(None) } else { pool.find(want.view()).map(Some) }
-        };
-        let results = task.results.iter().map(result).collect::<Option<Vec<_>>>();
-        self.found = results
-            .filter(|_| pool.is_definite())
-            .map(|results| Draft::new(task, &pool.instrs, &results));
+        let pool = &*self.pool;
+        let made =
+            |it: &Want| if it.lanes == 0 { Some(None) } else { pool.find(it.view()).map(Some) };
+        let results: Option<Vec<_>> = pool.task.results.iter().map(made).collect();
+        self.found = results.filter(|_| pool.is_definite()).map(|results| pool.draft(&results));
+        true
     }
 
     /// Every instruction on the pool. A larger pool only adds to the end.
@@ -137,47 +123,28 @@ impl Programs<'_, '_> {
         let registers = task.wanted_inputs().chain(task.inputs.len()..self.pool.len());
         let registers: Vec<Id> = registers.map(|id| id as Id).collect();
         let mut instrs = Vec::with_capacity(256 * registers.len());
+        let joins = repertoire.moves.iter().filter(|&one| self.pool.tables.rhs_lanes(one) != 0);
         for (count, &id) in registers.iter().enumerate() {
-            let on_both = |kind| Instr { kind, lhs: id, rhs: id };
-            instrs.extend(repertoire.moves.iter().map(Kind::Move).map(on_both));
+            instrs.extend(repertoire.moves.iter().map(|one| Kind::Move(one).on(id, id)));
             for &other in &registers[..count] {
-                for kind in repertoire
-                    .moves
-                    .iter()
-                    .filter(|&one| self.pool.tables.rhs_lanes(one) != 0)
-                    .map(Kind::Move)
-                {
-                    instrs.extend([
-                        Instr { kind, lhs: id, rhs: other },
-                        Instr { kind, lhs: other, rhs: id },
-                    ]);
-                }
-                instrs.extend(repertoire.select.then_some(Instr {
-                    kind: Kind::Either,
-                    lhs: id,
-                    rhs: other,
-                }));
+                let both_ways = |kind: Kind| [kind.on(id, other), kind.on(other, id)];
+                instrs.extend(joins.clone().map(Kind::Move).flat_map(both_ways));
+                instrs.extend(repertoire.select.then_some(Kind::Either.on(id, other)));
             }
             for bytes in repertoire.broadcast_widths(1) {
-                let lanes = (0..REGISTER_BYTES as u8).step_by(bytes);
                 instrs.extend(
-                    lanes.map(|from| on_both(Kind::Broadcast { bytes: bytes as u8, from })),
+                    bits(lane_starts(bytes)).map(|at| Kind::broadcast(bytes, at).on(id, id)),
                 );
             }
-            let base = id as Address * REGISTER_BYTES as Address;
             // A splat is a broadcast of an input, unless that is too wide or not allowed.
+            let base = id as Address * REGISTER_BYTES as Address;
             if let Some(input) = task.inputs.get(id as usize)
                 && repertoire.splat
                 && repertoire.widest_broadcast < task.elem_bytes
                 && !task.is_scalar(base)
             {
                 let lanes = bits(touched_lanes(input.wanted, task.elem_bytes));
-                instrs.extend(
-                    lanes.map(|at| Instr {
-                        kind: Kind::Splat(base + at as Address),
-                        ..Instr::INPUT
-                    }),
-                );
+                instrs.extend(lanes.map(|at| Kind::Splat(base + at as Address).on(0, 0)));
             }
         }
         instrs

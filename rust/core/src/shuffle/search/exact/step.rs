@@ -1,7 +1,5 @@
 //! Whether one instruction makes a want from the pool. The answer is exact.
 
-use crate::hw::modes::REGISTER_BYTES;
-use crate::shuffle::Op;
 use crate::shuffle::search::model::*;
 
 /// The instructions that a search may try.
@@ -15,18 +13,13 @@ pub struct Repertoire {
 }
 
 impl Repertoire {
-    pub fn full(pool: &Pool) -> Repertoire {
-        let task = pool.task;
+    pub fn full(Pool { task, grain, .. }: &Pool) -> Repertoire {
         let widest = task.options.target.widest_broadcast_bytes();
         Repertoire {
-            moves: task.moves(pool.grain),
+            moves: task.moves(*grain),
             select: task.allows(Op::Select),
-            splat: task.can_splat && pool.grain <= task.elem_bytes,
-            widest_broadcast: if task.allows(Op::Broadcast) && widest >= pool.grain {
-                widest
-            } else {
-                0
-            },
+            splat: task.can_splat && *grain <= task.elem_bytes,
+            widest_broadcast: widest * usize::from(task.allows(Op::Broadcast) && widest >= *grain),
         }
     }
 
@@ -35,12 +28,41 @@ impl Repertoire {
         Repertoire { moves: self.moves.and(moves), select: false, widest_broadcast: 0, ..self }
     }
 
+    /// The moves, and "in place" if there are selects.
+    pub fn with_selects(&self) -> Moves {
+        self.moves.or(Moves { modes: 0, shifts: self.select.into() })
+    }
+
     pub fn only_modes(self) -> Repertoire {
         self.with_only(self.moves.only_modes())
     }
 
+    /// Whether a splat fills a register with one lane of the pool.
+    pub fn splats_lanes(&self, pool: &Pool) -> bool {
+        self.splat && pool.grain == pool.task.elem_bytes
+    }
+
     pub fn can_repeat(&self) -> bool {
         self.splat || self.widest_broadcast > 0
+    }
+
+    /// A quick test that every splat and broadcast passes: in some register, the view's first and
+    /// last lanes are as far apart as they are within one period.
+    #[inline(always)]
+    pub fn may_repeat(&self, pool: &Pool, view: View) -> bool {
+        if !self.can_repeat() {
+            return false;
+        }
+        let (head, tail) = (view.head(), view.tail());
+        let mut period = self.widest_broadcast.max(pool.task.elem_bytes);
+        while head.1 != tail.1 && period > pool.grain {
+            let apart = (tail.0 & (period - 1)).wrapping_sub(head.0 & (period - 1));
+            if pool.anywhere(head.1).rotate_left(apart as u32) & pool.anywhere(tail.1) != 0 {
+                return true;
+            }
+            period /= 2;
+        }
+        head.1 == tail.1
     }
 
     pub fn broadcast_widths(self, grain: usize) -> impl Iterator<Item = usize> {
@@ -51,19 +73,13 @@ impl Repertoire {
 
 /// An instruction that yields the view, with no new constant if that is possible.
 pub fn one_step(pool: &Pool, view: View, repertoire: &Repertoire, loaded: Moves) -> Option<Instr> {
-    let plausible = pool.plausible(view, repertoire.moves.or(Moves::IN_PLACE));
+    let plausible = pool.plausible(view, repertoire.with_selects());
     one_lane_everywhere(pool, view, repertoire)
-        .or_else(|| move_or_select(pool, view, plausible, repertoire.select, loaded))
+        .or_else(|| move_or_select(pool, view, plausible, loaded))
 }
 
-/// One of the plausible moves, or else a select, that yields the view.
-pub fn move_or_select(
-    pool: &Pool,
-    view: View,
-    plausible: Moves,
-    select: bool,
-    loaded: Moves,
-) -> Option<Instr> {
+/// One of the plausible moves that yields the view, or else a select if "in place" is among them.
+pub fn move_or_select(pool: &Pool, view: View, plausible: Moves, loaded: Moves) -> Option<Instr> {
     let (position, address) = view.head();
     let mut allowed = plausible.without(Moves::IN_PLACE);
     let mut found = None;
@@ -81,24 +97,23 @@ pub fn move_or_select(
             }
         }
     }
-    if found.is_some() || !select || plausible.and(Moves::IN_PLACE).is_empty() {
+    if found.is_some() || plausible.and(Moves::IN_PLACE).is_empty() {
         return found;
     }
     pool.holders_at((position, address)).find_map(|lhs| {
         let rest = view.lanes & !pool.matching(view, lhs);
         let rhs = if rest == 0 { lhs } else { pool.find(view.only(rest))? };
-        let mask = view.only(rest).entries().fold(0, |set, (position, _)| set | 1 << position);
+        let mask = set_of(view.only(rest).entries().map(|(position, _)| position));
         // A view that asks for two bytes at one position splits them between the operands.
-        let clash =
-            view.only(view.lanes & !rest).entries().any(|(position, _)| mask >> position & 1 == 1);
-        (!clash).then_some(Instr { kind: Kind::Select(whole_lanes(mask, pool.grain)), lhs, rhs })
+        let clash = view.only(view.lanes & !rest).entries().any(|(at, _)| mask >> at & 1 == 1);
+        (!clash).then_some(pool.select(mask).on(lhs, rhs))
     })
 }
 
 /// The move with `id` as the operand that supplies the view's first lane, if it can be done.
 #[inline]
 fn complete_move(pool: &Pool, view: View, one: Move, id: Id) -> Option<Instr> {
-    let (map, content) = (pool.tables.map(one), pool.content(id));
+    let map = pool.tables.map(one);
     let side = map[view.head().0] & REGISTER_BYTES as u8;
     let mut others = 0;
     for lane in bits(view.lanes & (view.lanes - 1)) {
@@ -106,73 +121,45 @@ fn complete_move(pool: &Pool, view: View, one: Move, id: Id) -> Option<Instr> {
         let from = map[position] ^ side;
         if from >= REGISTER_BYTES as u8 {
             others |= 1 << lane;
-        } else if content[from as usize] != address && !pool.may_have(id, from.into(), address) {
+        } else if !pool.has(id, (from.into(), address)) {
             return None;
         }
     }
     let other = if others == 0 { id } else { pool.find_through(view.only(others), map)? };
-    let (lhs, rhs) = if side == 0 { (id, other) } else { (other, id) };
-    Some(Instr { kind: Kind::Move(one), lhs, rhs })
+    Some(if side == 0 { Kind::Move(one).on(id, other) } else { Kind::Move(one).on(other, id) })
 }
 
 /// A splat or a broadcast that yields the view.
 #[inline]
 pub fn one_lane_everywhere(pool: &Pool, view: View, repertoire: &Repertoire) -> Option<Instr> {
-    if !repertoire.can_repeat() || !may_repeat(pool, view, repertoire) {
+    if !repertoire.may_repeat(pool, view) {
         return None;
     }
     let (position, address) = view.head();
     if repertoire.splat && !pool.task.is_scalar(address) {
         let within = pool.task.elem_bytes - 1;
         let base = address & !(within as Address);
-        if view
-            .entries()
-            .all(|(position, address)| address == base + (position & within) as Address)
-        {
-            return Some(Instr { kind: Kind::Splat(base), ..Instr::INPUT });
+        if view.entries().all(|(at, address)| address == base + (at & within) as Address) {
+            return Some(Kind::Splat(base).on(0, 0));
         }
     }
     let (other_position, other) =
         view.entries().find(|entry| entry.1 != address).unwrap_or((position, address));
     for bytes in repertoire.broadcast_widths(pool.grain) {
         let [offset, other_offset] = [position, other_position].map(|at| at & (bytes - 1));
-        let starts = lane_starts(bytes)
-            & pool.anywhere(address) >> offset
-            & pool.anywhere(other) >> other_offset;
+        let both = pool.anywhere(address) >> offset & pool.anywhere(other) >> other_offset;
+        let starts = lane_starts(bytes) & both;
         if starts == 0 || (offset == other_offset && other != address) {
             continue;
         }
         for (id, positions) in pool.holders(address) {
             for from in bits(starts & positions >> offset) {
-                if pool.holds(
-                    id,
-                    view.entries()
-                        .map(|(position, address)| (from + (position & (bytes - 1)), address)),
-                ) {
-                    return Some(Instr {
-                        kind: Kind::Broadcast { bytes: bytes as u8, from: from as u8 },
-                        lhs: id,
-                        rhs: id,
-                    });
+                let read = |(at, address): (usize, _)| (from + (at & (bytes - 1)), address);
+                if pool.holds(id, view.entries().map(read)) {
+                    return Some(Kind::broadcast(bytes, from).on(id, id));
                 }
             }
         }
     }
     None
-}
-
-/// A quick test that every splat and broadcast passes: in some register, the view's first and last
-/// lanes are as far apart as they are within one period.
-#[inline]
-pub fn may_repeat(pool: &Pool, view: View, repertoire: &Repertoire) -> bool {
-    let (head, tail) = (view.head(), view.tail());
-    let mut period = repertoire.widest_broadcast.max(pool.task.elem_bytes);
-    while head.1 != tail.1 && period > pool.grain {
-        let apart = (tail.0 & (period - 1)).wrapping_sub(head.0 & (period - 1));
-        if pool.anywhere(head.1).rotate_left(apart as u32) & pool.anywhere(tail.1) != 0 {
-            return true;
-        }
-        period /= 2;
-    }
-    head.1 == tail.1
 }

@@ -3,39 +3,21 @@
 
 use crate::shuffle::search::control::Search;
 use crate::shuffle::search::exact::step::{Repertoire, one_step};
-use crate::shuffle::search::exact::tree::Tree;
-use crate::shuffle::search::limits::*;
+use crate::shuffle::search::exact::tree::{Tactics, Tree};
 use crate::shuffle::search::model::*;
 
 pub fn polish_best(search: &mut Search) {
-    let Some(best) =
-        search.frontier.best().filter(|best| !search.is_proved() || best.constants() > 2)
-    else {
-        return;
-    };
-    let limits = search.limits;
-    search.offer(polish(
-        search.task,
-        best,
-        Prices::INSTRUCTIONS,
-        limits.polish_depth,
-        limits.polish_steps,
-    ));
+    let reach = (search.limits.polish_depth, search.limits.polish_steps);
+    let best = search.frontier.best().filter(|best| !search.is_proved() || best.constants() > 2);
+    let better = best.and_then(|best| polish(search.task, best, Prices::INSTRUCTIONS, reach));
+    search.frontier.offer(better);
 }
 
-/// A better plan at these prices, if one is found within `steps` look-ups.
-pub fn polish(
-    task: &Task,
-    draft: &Draft,
-    prices: Prices,
-    depth: usize,
-    granted: i64,
-) -> Option<Draft> {
-    let mut steps = granted;
-    let mut best: Option<Draft> = None;
+/// A better plan at these prices, if trees of this depth find one within these steps for all.
+pub fn polish(task: &Task, draft: &Draft, prices: Prices, reach: (usize, i64)) -> Option<Draft> {
+    let ((depth, mut steps), mut best) = (reach, None::<Draft>);
     // Resuming where the last change was made spares the instructions already looked at.
-    let mut next = usize::MAX;
-    let mut changed = false;
+    let (mut next, mut changed) = (usize::MAX, false);
     while steps > 0 && !task.meter.is_stopped() {
         let current = best.as_ref().unwrap_or(draft);
         steps -= STEPS_PER_REGISTER * current.instrs.len() as i64;
@@ -48,12 +30,11 @@ pub fn polish(
             None => break,
         }
     }
-    task.meter.charge(granted, steps);
+    task.meter.charge(reach.1, steps);
     best.map(|best| Draft { origin: draft.origin, is_polished: true, ..best })
 }
 
 struct Polisher<'a> {
-    task: &'a Task<'a>,
     draft: &'a Draft,
     pool: Pool<'a>,
     repertoire: Repertoire,
@@ -71,29 +52,21 @@ impl<'a> Polisher<'a> {
         let mut pool = Pool::new(task, grain);
         draft.instrs[task.inputs.len()..].iter().for_each(|&instr| _ = pool.append(instr));
         pool.index();
-        let demands =
-            draft.demands(task).into_iter().map(|bytes| touched_lanes(bytes, grain)).collect();
+        let demands = draft.demands(task).iter().map(|&it| touched_lanes(it, grain)).collect();
         let (repertoire, uses) = (Repertoire::full(&pool), draft.uses());
-        Polisher { task, draft, repertoire, pool, demands, uses, prices, depth, steps }
+        Polisher { draft, repertoire, pool, demands, uses, prices, depth, steps }
     }
 
     fn improve(&mut self, next: &mut usize) -> Option<Draft> {
-        for id in (self.task.inputs.len()..self.draft.instrs.len().min(*next)).rev() {
+        (self.pool.given..self.draft.instrs.len().min(*next)).rev().find_map(|id| {
             *next = id;
-            if self.steps < 0 {
-                break;
-            }
-            if let Some(better) = self.rebuild(id).or_else(|| self.merge(id)) {
-                return Some(better);
-            }
-        }
-        None
+            (self.steps >= 0).then(|| self.rebuild(id).or_else(|| self.merge(id)))?
+        })
     }
 
     fn want_of(&self, id: usize) -> Want {
-        let mut want = Want::NOTHING;
-        bits(self.demands[id])
-            .for_each(|position| _ = want.put(position, self.pool.content(id as Id)[position]));
+        let (mut want, content) = (Want::NOTHING, self.pool.content(id as Id));
+        bits(self.demands[id]).for_each(|position| _ = want.put(position, content[position]));
         want
     }
 
@@ -120,35 +93,28 @@ impl<'a> Polisher<'a> {
         for depth in 1..=self.depth + 1 {
             let kept = instrs.iter().enumerate().filter(|(other, _)| !window.contains(other));
             let loaded = moves_in(kept.map(|(_, instr)| instr));
-            let selects = window
-                .iter()
-                .filter(|&&other| matches!(instrs[other].kind, Kind::Select(_)))
-                .count();
-            let bound =
-                self.prices.of(window.len(), self.draft.moves.without(loaded).len() + selects);
+            let is_select = |&&id: &&usize| matches!(instrs[id].kind, Kind::Select(_));
+            let constants =
+                self.draft.moves.without(loaded).len() + window.iter().filter(is_select).count();
+            let mut best = Best::new(self.prices, loaded, self.prices.of(window.len(), constants));
+            let how = Tactics::new(self.repertoire, self.prices, self.steps - 1);
             let mut pad = Sketchpad::default();
-            let mut tree =
-                Tree::new(&self.pool, &mut pad, self.repertoire, self.prices, self.steps - 1);
-            let found = tree.solve(&want, depth.min(self.depth), loaded, bound);
+            let mut tree = Tree::new(&self.pool, &mut pad, how);
+            tree.solve(&want, 1..=depth.min(self.depth), &mut best);
             self.steps = tree.steps;
-            if let Some(recipe) = found {
-                let root = pad.build(recipe, &mut self.pool);
-                if let Some(better) = self.replaced(&[id], root) {
-                    return Some(better);
-                }
+            let root = best.recipe.map(|recipe| pad.build(recipe, &mut self.pool));
+            if let Some(better) = root.and_then(|root| self.replaced(&[id], root)) {
+                return Some(better);
             }
             let size = window.len();
             for inner in outermost..size {
-                for operand in instrs[window[inner]].operands() {
+                for id in instrs[window[inner]].operands().map(|operand| operand as usize) {
                     let reads = window.iter().flat_map(|&inner| instrs[inner].operands());
-                    let is_private = reads.filter(|&read| read == operand).count()
-                        == self.uses[operand as usize];
-                    if is_private
-                        && instrs[operand as usize].kind != Kind::Input
-                        && !window.contains(&(operand as usize))
-                    {
-                        window.push(operand as usize);
-                        self.pool.hidden[operand as usize] = true;
+                    let is_private =
+                        reads.filter(|&read| read as usize == id).count() == self.uses[id];
+                    if is_private && id >= self.pool.given && !window.contains(&id) {
+                        window.push(id);
+                        self.pool.hidden[id] = true;
                     }
                 }
             }
@@ -162,40 +128,29 @@ impl<'a> Polisher<'a> {
 
     /// One instruction in place of two whose wanted lanes do not clash.
     fn merge(&mut self, id: usize) -> Option<Draft> {
-        for other in self.task.inputs.len()..id {
-            if self.demands[id] & self.demands[other] != 0
-                || self.demands[other] == 0
-                || self.steps < 0
-            {
-                continue;
+        (self.pool.given..id).find_map(|other| {
+            let lanes = self.demands[other];
+            if self.demands[id] & lanes != 0 || lanes == 0 || self.steps < 0 {
+                return None;
             }
             let mut want = self.want_of(id);
-            bits(self.demands[other]).for_each(|position| {
-                _ = want.put(position, self.pool.content(other as Id)[position])
-            });
+            want.take_in(self.want_of(other).view());
             self.hide_dependents(&[other, id]);
             self.steps -= 2;
-            if let Some(instr) =
-                one_step(&self.pool, want.view(), &self.repertoire, self.draft.moves)
-            {
-                let root = self.pool.add(instr);
-                if let Some(better) = self.replaced(&[other, id], root) {
-                    return Some(better);
-                }
-            }
-        }
-        None
+            let instr = one_step(&self.pool, want.view(), &self.repertoire, self.draft.moves)?;
+            let root = self.pool.add(instr);
+            self.replaced(&[other, id], root)
+        })
     }
 
     /// The plan with `root` in place of these instructions, if that is better.
     fn replaced(&mut self, ids: &[usize], root: Id) -> Option<Draft> {
         let number = |id: Id| if ids.contains(&(id as usize)) { root } else { id };
-        let instrs: Vec<Instr> =
-            self.pool.instrs.iter().map(|instr| instr.renumbered(number)).collect();
+        let instrs = Vec::from_iter(self.pool.instrs.iter().map(|it| it.renumbered(number)));
         let results: Vec<_> = self.draft.results.iter().map(|result| result.map(number)).collect();
         self.pool.truncate(self.draft.instrs.len());
         self.steps -= instrs.len() as i64;
-        Some(Draft::new(self.task, &instrs, &results))
+        Some(Draft::new(self.pool.task, &instrs, &results))
             .filter(|draft| draft.score(self.prices) < self.draft.score(self.prices))
     }
 }

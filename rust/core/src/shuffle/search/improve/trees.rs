@@ -6,12 +6,10 @@
 
 use super::polish::polish;
 use crate::shuffle::search::control::Search;
-use crate::shuffle::search::exact::tree::{Breadth, Ties};
-use crate::shuffle::search::limits::*;
+use crate::shuffle::search::exact::step::Repertoire;
+use crate::shuffle::search::exact::tree::{Breadth, Tactics, Ties};
 use crate::shuffle::search::model::*;
-use crate::shuffle::search::register::Tactics;
-use crate::shuffle::search::whole::assembly::Assembly;
-use crate::shuffle::search::whole::seeds;
+use crate::shuffle::search::whole::{assembly::Assembly, seeds};
 
 struct Trees<'s, 't> {
     search: &'s mut Search<'t>,
@@ -23,34 +21,13 @@ struct Trees<'s, 't> {
     polished: Vec<Vec<Instr>>,
 }
 
-/// The trees with the fewest instructions and constants together. Those on two modes are left to
-/// [`on_one_transpose`], so there is room only if the best plan has more constants than that.
-pub fn with_fewer_constants(search: &mut Search) {
-    if search.frontier.least_total() > search.cost() + TREE_DEPTH || search.limits.retries > 0 {
-        let tactics = search.tactics().only_trees();
-        let repertoire = tactics.repertoire.only_modes();
-        search.in_turn(
-            Tactics { repertoire, prices: Prices::TOTAL, ..tactics },
-            search.frontier.bound(Prices::TOTAL),
-        );
-    }
-}
-
 /// Plans on the two modes of one transpose, which a caller may have loaded already.
 pub fn on_one_transpose(search: &mut Search) {
-    let task = search.task;
-    let transposes: Vec<Moves> = task
-        .moves(task.elem_bytes)
-        .transposes()
-        .filter(|&modes| may_reach(search, modes))
-        .collect();
-    if transposes.is_empty() {
-        return;
-    }
-    let mut trees = Trees::new(search);
-    for modes in transposes {
-        let total = trees.search.frontier.least_total();
-        trees.attempt(&[], trees.only(modes), Prices::INSTRUCTIONS.of(total - 1, 0));
+    let transposes = search.task.moves(search.task.elem_bytes).transposes();
+    let transposes: Vec<Moves> = transposes.filter(|&modes| may_reach(search, modes)).collect();
+    if !transposes.is_empty() {
+        let mut trees = Trees::new(search);
+        transposes.iter().for_each(|&modes| trees.on_only(modes));
     }
 }
 
@@ -58,160 +35,121 @@ pub fn on_one_transpose(search: &mut Search) {
 fn may_reach(search: &Search, modes: Moves) -> bool {
     let task = search.task;
     let Some(want) = task.distinct_results().next() else { return false };
-    let reach = TABLES.reach_of_transpose(modes);
-    let (mut splats, mut count) = ([ANY; 1 << TREE_DEPTH], 0);
-    for (position, address) in want.view().only(want.lanes & lane_starts(task.elem_bytes)).entries()
-    {
-        if reach[position] >> position_of(address) & 1 == 0
-            && !task.is_scalar(address)
-            && !splats.contains(&address)
-        {
-            // Each splat takes a mode to join it as well.
-            if !task.can_splat
-                || count == splats.len()
-                || 2 * (count + 1) > search.frontier.least_total()
-            {
-                return false;
-            }
-            (splats[count], count) = (address, count + 1);
-        }
-    }
-    true
+    let (reach, mut splats) = (TABLES.reach_of_transpose(modes), [ANY; 1 << TREE_DEPTH]);
+    // Each splat takes a mode to join it as well.
+    let most = splats.len().min(search.frontier.least_total() / 2) * usize::from(task.can_splat);
+    want.view().only(want.lanes & lane_starts(task.elem_bytes)).entries().all(|(at, address)| {
+        let mut places = splats[..most].iter_mut().filter(|it| [ANY, address].contains(it));
+        reach[at] >> position_of(address) & 1 == 1
+            || task.is_scalar(address)
+            || places.next().map(|place| *place = address).is_some()
+    })
 }
 
 /// Trees that waste the fewest lanes, from the first result on and from the last.
 pub fn shared(search: &mut Search) {
     let mut trees = Trees::new(search);
     for backwards in [false, true] {
-        let tactics = Tactics { ties: Ties { backwards, ..Ties::default() }, ..trees.tactics };
         let (cost, total) = (trees.search.cost(), trees.search.frontier.least_total());
-        trees.attempt(
-            &[],
-            tactics,
-            Prices::INSTRUCTIONS.of((cost + 1).max(total.saturating_sub(TREE_DEPTH)), 0),
-        );
+        let limit = (cost + 1).max(total.saturating_sub(TREE_DEPTH));
+        trees.attempt(&[], trees.in_order(backwards), below(limit));
+    }
+    // Where such trees beat all else, other ties may share more still.
+    for number in 1..=SHARING_TIES * u64::from(trees.search.frontier.least_kept.is_some()) {
+        trees.attempt(&[], varied(trees.tactics, number), below(trees.search.cost()));
     }
 }
 
 /// Trees with ties broken in many ways, and after every first instruction.
 pub fn retry(search: &mut Search) {
-    let (task, retries) = (search.task, search.limits.retries);
-    let mut trees = Trees::new(search);
-    let modes = trees.tactics.repertoire.moves;
-    let near = |cost: usize| {
-        Prices::INSTRUCTIONS
-            .of(cost + POLISH_REACH + if task.results.len() > 1 { cost / 4 } else { 0 }, 0)
-    };
-    let below_total = |trees: &Trees, spare: usize| {
-        Prices::INSTRUCTIONS.of(trees.search.frontier.least_total() - 1 + spare, 0)
-    };
+    let (task, retries, mut trees) = (search.task, search.limits.retries, Trees::new(search));
+    let (modes, has_several) = (trees.tactics.repertoire.moves, task.results.len() > 1);
+    let near = |cost: usize| cost + POLISH_REACH + if has_several { cost / 4 } else { 0 };
     for pair in modes.transposes() {
-        if trees.attempt(&[], trees.only(pair), near(trees.search.frontier.least_total() - 1)) {
+        if trees.attempt(&[], trees.only(pair), below(near(trees.cost_to_beat()))) {
             for number in 0..retries / 3 {
                 let depth = TREE_DEPTH + usize::from(number == 0);
-                trees.attempt(
-                    &[],
-                    Tactics { depth, ..varied(trees.only(pair), number) },
-                    below_total(&trees, 0),
-                );
+                let how = Tactics { depth, ..varied(trees.only(pair), number) };
+                trees.attempt(&[], how, below(trees.cost_to_beat()));
             }
-            pair.iter().for_each(|one| {
-                _ = trees.attempt(&[], trees.only(Moves::of(one)), below_total(&trees, 0))
-            });
+            pair.iter().for_each(|one| trees.on_only(Moves::of(one)));
         }
     }
-    if let Some(seed) = seeds::splats(task, &trees.assembly().wants) {
-        // Some of the splats will stay unused, and be dropped.
-        let spare = (seed.instrs.len() - task.inputs.len()) / 2;
-        for few in modes.transposes().chain(modes.iter().map(Moves::of)) {
-            trees.attempt(&seed.instrs, trees.only(few), below_total(&trees, spare));
-        }
-    }
-    let cost =
-        trees.search.cost().max(trees.search.frontier.least_total().saturating_sub(TREE_DEPTH));
-    let backwards = Tactics { ties: Ties { backwards: true, ..Ties::default() }, ..trees.tactics };
-    let comes_close = trees.attempt(&[], trees.tactics, near(cost))
-        || task.results.len() > 1 && trees.attempt(&[], backwards, near(cost));
-    if !comes_close {
+    let cost = trees.search.cost().max((trees.cost_to_beat() + 1).saturating_sub(TREE_DEPTH));
+    let mut comes_close =
+        |backwards| trees.attempt(&[], trees.in_order(backwards), below(near(cost)));
+    if !(comes_close(false) || has_several && comes_close(true)) {
         return;
     }
     for number in 1..retries {
-        let tactics = varied(trees.tactics, number);
+        let how = varied(trees.tactics, number);
         if number % 3 == 1 || trees.search.is_proved() {
             let bound = trees.search.frontier.bound(Prices::TOTAL).saturating_add(1);
-            trees.attempt(&[], Tactics { prices: Prices::TOTAL, ..tactics }, bound);
+            trees.attempt(&[], Tactics { prices: Prices::TOTAL, ..how }, bound);
         } else {
-            trees.attempt(&[], tactics, near(trees.search.cost()));
+            trees.attempt(&[], how, below(near(trees.search.cost())));
         }
     }
     trees.steps = trees.search.limits.sharing_steps;
     for seed in seeds::first_moves(task, modes) {
-        trees.attempt(
-            &seed.instrs,
-            trees.tactics,
-            Prices::INSTRUCTIONS.of(trees.search.cost() + 1, 0),
-        );
+        trees.attempt(&seed, trees.tactics, below(trees.search.cost() + 1));
     }
 }
 
-fn varied(tactics: Tactics, number: u64) -> Tactics {
+fn varied(how: Tactics, number: u64) -> Tactics {
     let prices = [Prices::SHARING, Prices::INSTRUCTIONS, Prices::INSTRUCTIONS_ONLY];
-    Tactics {
-        ties: Ties::nth(number),
-        prices: prices[(number / 3 + number) as usize % 3],
-        ..tactics
-    }
+    Tactics { ties: Ties::nth(number), prices: prices[(number / 3 + number) as usize % 3], ..how }
 }
 
 impl<'s, 't> Trees<'s, 't> {
     fn new(search: &'s mut Search<'t>) -> Self {
         let (task, steps) = (search.task, search.limits.sharing_steps);
         let finer = (task.grain > task.elem_bytes).then(|| Assembly::new(task, task.elem_bytes));
-        let tactics = Tactics {
-            repertoire: finer.as_ref().unwrap_or(&search.assembly).repertoire().only_modes(),
-            prices: Prices::SHARING,
-            breadth: Breadth::ModesAndSplats,
-            depth_for_copies: TREE_DEPTH,
-            tree_steps: steps / 2,
-            ..search.tactics().only_trees()
-        };
+        let repertoire = Repertoire::full(&finer.as_ref().unwrap_or(&search.assembly).pool);
+        let tactics = Tactics::new(repertoire.only_modes(), Prices::SHARING, steps / 2);
+        let tactics = Tactics { breadth: Breadth::ModesAndSplats, ..tactics };
         Trees { search, finer, tactics, steps, polished: Vec::new() }
-    }
-
-    fn assembly(&mut self) -> &mut Assembly<'t> {
-        self.finer.as_mut().unwrap_or(&mut self.search.assembly)
     }
 
     fn only(&self, modes: Moves) -> Tactics {
         Tactics { repertoire: self.tactics.repertoire.with_only(modes), ..self.tactics }
     }
 
+    fn in_order(&self, backwards: bool) -> Tactics {
+        Tactics { ties: Ties { backwards, ..Ties::default() }, ..self.tactics }
+    }
+
+    /// A plan with a constant must be shorter than this to be the best in all.
+    fn cost_to_beat(&self) -> usize {
+        self.search.frontier.least_total() - 1
+    }
+
+    fn on_only(&mut self, modes: Moves) {
+        self.attempt(&[], self.only(modes), below(self.cost_to_beat()));
+    }
+
     /// Whether a plan below the bound was found.
-    fn attempt(&mut self, seed: &[Instr], tactics: Tactics, bound: u32) -> bool {
+    fn attempt(&mut self, seed: &[Instr], how: Tactics, bound: u32) -> bool {
         if self.steps < 0 || !self.search.may_improve() {
             return false;
         }
         let before = self.search.task.meter.steps();
-        let draft = self.assembly().in_turn(seed, tactics, bound);
-        if let Some(draft) = &draft {
-            self.polish(draft);
-        }
+        let assembly = self.finer.as_mut().unwrap_or(&mut self.search.assembly);
+        let draft = assembly.restart(seed).in_turn(how, bound).inspect(|draft| self.polish(draft));
         self.steps -= (self.search.task.meter.steps() - before) as i64;
-        self.search.offer(draft)
+        draft.map(|draft| self.search.frontier.offer(draft)).is_some()
     }
 
     fn polish(&mut self, draft: &Draft) {
-        let (frontier, limits) = (&self.search.frontier, self.search.limits);
-        let is_near = |prices: &Prices| {
-            draft.score(*prices)
-                <= frontier.bound(*prices).saturating_add(prices.of(POLISH_REACH, 0))
-        };
+        let Search { task, limits, ref mut frontier, .. } = *self.search;
+        let reach = |prices| frontier.bound(prices).saturating_add(below(POLISH_REACH));
+        let is_near = |&prices: &Prices| draft.score(prices) <= reach(prices);
         if let Some(prices) = [Prices::TOTAL, Prices::INSTRUCTIONS].into_iter().find(is_near)
             && !self.polished.contains(&draft.instrs)
         {
             self.polished.push(draft.instrs.clone());
             let steps = self.steps.min(limits.polish_steps / 2);
-            self.search.offer(polish(self.search.task, draft, prices, limits.polish_depth, steps));
+            frontier.offer(polish(task, draft, prices, (limits.polish_depth, steps)));
         }
     }
 }

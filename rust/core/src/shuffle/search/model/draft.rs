@@ -1,20 +1,15 @@
 //! A whole plan in the searches' terms, and its translation into a [`Plan`].
 
-use super::instr::{Id, Instr, Kind, moves_in};
 use super::masks::{Mask, share_masks};
-use super::moves::{Moves, TABLES};
-use super::recipe::Prices;
-use super::task::Task;
-use super::want::{bits, position_of, register_of};
-use crate::hw::modes::REGISTER_BYTES;
+use super::*;
 use crate::hw::slots::{VECTOR_REGISTERS, word_mask_registers};
 use crate::shuffle::{Node, Plan};
 
 /// The inputs, then only instructions that a result depends on.
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub struct Draft {
     pub instrs: Vec<Instr>,
-    pub results: Vec<Option<Id>>,
+    pub results: Ids,
     pub cost: usize,
     pub moves: Moves,
     /// For each select in turn, its mask.
@@ -29,25 +24,14 @@ impl Draft {
     /// Keeps what the results need of `instrs`, ordered so that each value is used soon after it
     /// is made. Operands need not come first in `instrs`.
     pub fn new(task: &Task, instrs: &[Instr], results: &[Option<Id>]) -> Draft {
-        let inputs = task.inputs.len();
-        let mut kept = Vec::with_capacity(instrs.len());
+        let (inputs, mut kept) = (task.inputs.len(), Vec::with_capacity(instrs.len()));
         kept.resize(inputs, Instr::INPUT);
-        let mut numbers: Vec<Option<Id>> =
-            (0..instrs.len()).map(|id| (id < inputs).then_some(id as Id)).collect();
-        let results: Vec<_> = results
-            .iter()
-            .map(|result| Some(keep((*result)?, instrs, &mut numbers, &mut kept)))
-            .collect();
-        let mut draft = Draft {
-            cost: kept.len() - inputs + task.scalar_count(),
-            moves: moves_in(&kept),
-            instrs: kept,
-            results,
-            masks: Vec::new(),
-            mask_count: 0,
-            origin: "",
-            is_polished: false,
-        };
+        let mut numbers = vec![None; instrs.len()];
+        (0..inputs).for_each(|id| numbers[id] = Some(id as Id));
+        let keep = |result: &Option<Id>| Some(keep((*result)?, instrs, &mut numbers, &mut kept));
+        let results = results.iter().map(keep).collect();
+        let (cost, moves) = (kept.len() - inputs + task.scalar_count(), moves_in(&kept));
+        let mut draft = Draft { instrs: kept, results, cost, moves, ..Draft::default() };
         if draft.instrs.iter().any(|instr| matches!(instr.kind, Kind::Select(_))) {
             (draft.masks, draft.mask_count) = share_masks(&draft.instrs, &draft.demands(task));
         }
@@ -76,9 +60,8 @@ impl Draft {
     pub fn uses(&self) -> Vec<usize> {
         let mut uses = vec![0; self.instrs.len()];
         let operands = self.instrs.iter().flat_map(|instr| instr.operands());
-        operands
-            .chain(self.results.iter().flatten().copied())
-            .for_each(|id| uses[id as usize] += 1);
+        let results = self.results.iter().flatten().copied();
+        operands.chain(results).for_each(|id| uses[id as usize] += 1);
         uses
     }
 
@@ -86,30 +69,19 @@ impl Draft {
     pub fn demands(&self, task: &Task) -> Vec<u64> {
         let mut demands = vec![0u64; self.instrs.len()];
         for (result, want) in self.results.iter().zip(&task.results) {
-            if let Some(id) = *result {
-                demands[id as usize] |= want.lanes;
-            }
+            result.inspect(|&id| demands[id as usize] |= want.lanes);
         }
         for (id, instr) in self.instrs.iter().enumerate().rev() {
             let demand = demands[id];
             let [lhs, rhs] = match instr.kind {
                 Kind::Input | Kind::Splat(_) | Kind::Either => continue,
                 Kind::Select(mask) => [demand & !mask, demand & mask],
-                Kind::Move(one) if one.mode().is_none() => {
-                    let both = u128::from(demand) << one.shift_bytes();
-                    [both as u64, (both >> REGISTER_BYTES) as u64]
+                kind => {
+                    let (map, mut sides) = (kind.map(), [0; 2]);
+                    bits(demand)
+                        .for_each(|at| sides[usize::from(map[at] >= 64)] |= 1 << (map[at] % 64));
+                    sides
                 }
-                Kind::Move(one) => {
-                    let (map, right) = (TABLES.map(one), TABLES.rhs_lanes(one));
-                    [demand & !right, demand & right]
-                        .map(|lanes| bits(lanes).fold(0, |set, at| set | 1 << position_of(map[at])))
-                }
-                Kind::Broadcast { bytes, from } => [
-                    bits(demand).fold(0, |set, at| {
-                        set | 1 << (from as usize + (at & (bytes as usize - 1)))
-                    }),
-                    0,
-                ],
             };
             demands[instr.lhs as usize] |= lhs;
             demands[instr.rhs as usize] |= rhs;
@@ -128,10 +100,10 @@ impl Draft {
             nodes.push(match instr.kind {
                 Kind::Input => task.inputs[id].node,
                 Kind::Either => unreachable!("no plan leaves a mask open"),
-                Kind::Splat(address) => Node::Splat {
-                    label: task.inputs[register_of(address)].first_label
-                        + position_of(address) / task.elem_bytes,
-                },
+                Kind::Splat(address) => {
+                    let label = task.inputs[register_of(address)].first_label;
+                    Node::Splat { label: label + position_of(address) / task.elem_bytes }
+                }
                 Kind::Move(one) => match one.mode() {
                     Some(mode) => Node::Shuffle { mode, lhs, rhs },
                     None => Node::Shift { lhs, rhs, bytes: one.shift_bytes() },
@@ -140,18 +112,12 @@ impl Draft {
                 Kind::Broadcast { bytes, from } => Node::Broadcast {
                     lhs,
                     bits: usize::from(bytes) * 8,
-                    index: usize::from(from / bytes),
+                    index: (from / bytes).into(),
                 },
             });
         }
-        Plan {
-            nodes,
-            results: self
-                .results
-                .iter()
-                .map(|result| result.map(|id| numbers[id as usize]))
-                .collect(),
-        }
+        let results = self.results.iter().map(|result| result.map(|id| numbers[id as usize]));
+        Plan { nodes, results: results.collect() }
     }
 }
 

@@ -1,10 +1,7 @@
 //! The plans worth keeping: the trade-offs between instructions, scalar constants and registers.
 
-use super::draft::Draft;
-use super::recipe::Prices;
-use super::task::Task;
+use super::*;
 use crate::shuffle::Plan;
-use crate::shuffle::search::limits::MOST_PLANS;
 
 /// The cost while there is no plan: above any real one, and small enough to price.
 const NO_PLAN: usize = 1 << 18;
@@ -33,12 +30,6 @@ fn is_beaten(draft: &Draft, other: &Draft) -> bool {
 }
 
 impl Entry {
-    fn new(task: &Task, draft: Draft) -> Entry {
-        let plan = (!draft.surely_fits(task)).then(|| draft.to_plan(task).reordered());
-        let fits = plan.as_ref().is_none_or(|plan| plan.pressure().fits(task.options.target));
-        Entry { draft, plan, fits }
-    }
-
     fn beats(&self, other: &Entry) -> bool {
         self.fits >= other.fits && is_beaten(&other.draft, &self.draft)
     }
@@ -58,14 +49,17 @@ impl<'t> Frontier<'t> {
         (self.strategy, self.least_kept) = (strategy, None);
     }
 
-    pub fn offer(&mut self, mut draft: Draft) {
+    pub fn offer(&mut self, draft: impl Into<Option<Draft>>) {
+        let Some(mut draft) = draft.into() else { return };
         if self.entries.iter().any(|other| other.fits && is_beaten(&draft, &other.draft)) {
             return;
         }
         if draft.origin.is_empty() {
             draft.origin = self.strategy;
         }
-        let entry = Entry::new(self.task, draft);
+        let plan = (!draft.surely_fits(self.task)).then(|| draft.to_plan(self.task).reordered());
+        let fits = plan.as_ref().is_none_or(|plan| plan.pressure().fits(self.task.options.target));
+        let entry = Entry { draft, plan, fits };
         if self.entries.iter().any(|other| other.beats(&entry)) {
             return;
         }

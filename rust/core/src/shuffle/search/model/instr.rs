@@ -1,9 +1,7 @@
 //! Instructions as the searches hold them.
 
-use super::moves::{Move, Moves};
-use super::task::Task;
-use super::want::{Address, POSITION_BITS, lane_starts};
-use crate::hw::modes::{Mode, REGISTER_BYTES};
+use super::*;
+use crate::hw::modes::Mode;
 
 /// The index of an instruction. The inputs come first, in order.
 pub type Id = u32;
@@ -25,6 +23,26 @@ pub enum Kind {
 }
 
 impl Kind {
+    /// Repeats the lane of so many bytes that holds `position`.
+    pub fn broadcast(bytes: usize, position: usize) -> Kind {
+        Kind::Broadcast { bytes: bytes as u8, from: (position & !(bytes - 1)) as u8 }
+    }
+
+    /// What an instruction with operands does with them. An open mask takes `lhs`.
+    #[inline]
+    pub fn map(self) -> Map {
+        match self {
+            Kind::Move(one) => *TABLES.map(one),
+            Kind::Select(mask) => IDENTITY.map(|at| at + (mask >> at & 1) as u8 * 64),
+            Kind::Broadcast { bytes, from } => IDENTITY.map(|at| from + (at & (bytes - 1))),
+            _ => IDENTITY,
+        }
+    }
+
+    pub fn on(self, lhs: Id, rhs: Id) -> Instr {
+        Instr { kind: self, lhs, rhs }
+    }
+
     pub fn has_operands(self) -> bool {
         !matches!(self, Kind::Input | Kind::Splat(_))
     }
@@ -34,10 +52,8 @@ impl Kind {
         match self {
             Kind::Input | Kind::Either => REGISTER_BYTES,
             Kind::Splat(_) => elem_bytes,
-            Kind::Move(one) => one.mode().map_or_else(
-                || 1 << (one.shift_bytes() | REGISTER_BYTES).trailing_zeros(),
-                Mode::elem_bytes,
-            ),
+            Kind::Move(one) if one.mode().is_none() => 1 << first(one.index() as u64),
+            Kind::Move(one) => one.mode().map_or(1, Mode::elem_bytes),
             Kind::Select(mask) => {
                 let splits = |grain: &usize| (mask ^ mask >> grain) & lane_starts(2 * grain) != 0;
                 (0..POSITION_BITS).map(|bit| 1 << bit).find(splits).unwrap_or(REGISTER_BYTES)
@@ -47,10 +63,7 @@ impl Kind {
     }
 
     pub fn moves(self) -> Moves {
-        match self {
-            Kind::Move(one) => Moves::of(one),
-            _ => Moves::default(),
-        }
+        if let Kind::Move(one) = self { Moves::of(one) } else { Moves::default() }
     }
 }
 
@@ -69,32 +82,16 @@ impl Instr {
     }
 
     pub fn renumbered(self, mut number: impl FnMut(Id) -> Id) -> Instr {
-        match self.kind.has_operands() {
-            true => Instr { lhs: number(self.lhs), rhs: number(self.rhs), ..self },
-            false => self,
+        if self.kind.has_operands() {
+            self.kind.on(number(self.lhs), number(self.rhs))
+        } else {
+            self
         }
     }
 }
 
-/// The start of a plan: the inputs, some instructions, and the results that they make.
-pub struct Partial {
-    pub instrs: Vec<Instr>,
-    pub results: Vec<Option<Id>>,
-}
-
-impl Partial {
-    pub fn empty(task: &Task) -> Partial {
-        Partial {
-            instrs: vec![Instr::INPUT; task.inputs.len()],
-            results: vec![None; task.results.len()],
-        }
-    }
-
-    pub fn push(&mut self, instr: Instr) -> Id {
-        self.instrs.push(instr);
-        self.instrs.len() as Id - 1
-    }
-}
+/// A register for each want; none for one that asks for nothing.
+pub type Ids = Vec<Option<Id>>;
 
 /// The moves that these instructions use.
 pub fn moves_in<'a>(instrs: impl IntoIterator<Item = &'a Instr>) -> Moves {

@@ -1,7 +1,6 @@
 //! Select masks: as few distinct ones as the unused lanes allow, on the widest lanes.
 
-use super::instr::{Instr, Kind};
-use super::want::{bits, lane_starts};
+use super::*;
 use crate::hw::modes::WIDEST_SELECT_BYTES;
 use crate::shuffle::Node;
 
@@ -25,9 +24,8 @@ struct Needs([u64; 2]);
 
 impl Needs {
     fn join(self, other: Needs, swapped: bool) -> Option<Needs> {
-        let joined =
-            [self.0[0] | other.0[usize::from(swapped)], self.0[1] | other.0[usize::from(!swapped)]];
-        (joined[0] & joined[1] == 0).then_some(Needs(joined))
+        let [lhs, rhs] = [swapped, !swapped].map(|side| other.0[usize::from(side)]);
+        Some(Needs([self.0[0] | lhs, self.0[1] | rhs])).filter(|both| both.0[0] & both.0[1] == 0)
     }
 
     /// A byte mask takes two scalar registers and has no aievec op, so wider lanes are better.
@@ -51,11 +49,9 @@ pub fn share_masks(instrs: &[Instr], demands: &[u64]) -> (Vec<Mask>, usize) {
     for (instr, demand) in instrs.iter().zip(demands) {
         let Kind::Select(mask) = instr.kind else { continue };
         let needs = Needs([demand & !mask, demand & mask]);
-        let shared = groups.iter().enumerate().find_map(|(group, known)| {
-            [false, true]
-                .into_iter()
-                .find_map(|swapped| Some((group, swapped, known.join(needs, swapped)?)))
-        });
+        let mut ways = (0..groups.len()).flat_map(|group| [(group, false), (group, true)]);
+        let shared =
+            ways.find_map(|(group, swap)| Some((group, swap, groups[group].join(needs, swap)?)));
         let (group, swapped, joined) = shared.unwrap_or((groups.len(), false, needs));
         groups.resize(groups.len().max(group + 1), needs);
         groups[group] = joined;

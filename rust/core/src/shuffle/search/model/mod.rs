@@ -1,4 +1,5 @@
 //! What the searches work on: the task, wants, the pool of registers, and plans in the making.
+//! Every search imports all of this, with the limits.
 
 mod draft;
 mod frontier;
@@ -11,3 +12,6 @@ mod task;
 mod want;
 
 pub use self::{draft::*, frontier::*, instr::*, moves::*, pool::*, recipe::*, task::*, want::*};
+pub use super::limits::*;
+pub use crate::hw::modes::REGISTER_BYTES;
+pub use crate::shuffle::{MAX_REGISTERS, Op};

@@ -3,10 +3,9 @@
 use std::array::from_fn;
 use std::sync::LazyLock;
 
-use super::want::{Map, WITH_BIT, bits, first, lane_starts, lowest_bits, position_of};
-use crate::hw::modes::{Mode, REGISTER_BYTES, Target};
-use crate::shuffle::search::limits::TREE_DEPTH;
-use crate::shuffle::{Op, Ops};
+use super::*;
+use crate::hw::modes::{Mode, Target};
+use crate::shuffle::Ops;
 
 /// A mode by its number, or 64 plus a shift in bytes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -51,23 +50,14 @@ impl Moves {
     /// Those that the ops allow and that keep lanes of `grain` bytes whole.
     pub fn available(target: Target, ops: Ops, grain: usize) -> Moves {
         let modes = target.modes().filter(|mode| !mode.is_copy() && mode.elem_bytes() >= grain);
-        Moves {
-            modes: if ops.has(Op::Shuffle) {
-                modes.fold(0, |set, mode| set | 1 << mode.number())
-            } else {
-                0
-            },
-            shifts: if ops.has(Op::Shift) { lane_starts(grain) & !1 } else { 0 },
-        }
+        let modes =
+            set_of(modes.map(|mode| mode.number().into())) * u64::from(ops.has(Op::Shuffle));
+        Moves { modes, shifts: if ops.has(Op::Shift) { lane_starts(grain) & !1 } else { 0 } }
     }
 
     pub fn of(one: Move) -> Moves {
-        let bit = 1 << (one.index() % FIRST_SHIFT);
-        if one.index() < FIRST_SHIFT {
-            Moves { modes: bit, shifts: 0 }
-        } else {
-            Moves { modes: 0, shifts: bit }
-        }
+        let set = 1u128 << one.index();
+        Moves { modes: set as u64, shifts: (set >> FIRST_SHIFT) as u64 }
     }
 
     /// The moves whose count, which must be below 128, is at least `least`.
@@ -159,11 +149,8 @@ pub static TABLES: LazyLock<Tables> = LazyLock::new(|| {
     }
     let reach = from_fn(|pair| {
         let deeper = |reach: [u64; REGISTER_BYTES], _| {
-            from_fn(|at| {
-                reach[at]
-                    | reach[position_of(maps[2 * pair][at])]
-                    | reach[position_of(maps[2 * pair + 1][at])]
-            })
+            let through = |half: usize, at: usize| reach[position_of(maps[2 * pair + half][at])];
+            from_fn(|at| reach[at] | through(0, at) | through(1, at))
         };
         (0..TREE_DEPTH).fold(from_fn(|at| 1 << at), deeper)
     });
@@ -178,6 +165,13 @@ impl Tables {
     /// The result positions that take from `rhs`.
     pub fn rhs_lanes(&self, one: Move) -> u64 {
         self.from_rhs[one.index()]
+    }
+
+    /// What `lhs` and `rhs` must hold if the move is to yield the want.
+    #[inline]
+    pub fn operands<'a>(&'a self, want: &'a Want, one: Move) -> [View<'a>; 2] {
+        let (map, right) = (self.map(one), want.lanes & self.rhs_lanes(one));
+        [want.through(map, want.lanes ^ right), want.through(map, right)]
     }
 
     pub fn reach_of_transpose(&self, modes: Moves) -> &[u64; REGISTER_BYTES] {
@@ -210,17 +204,12 @@ impl Tables {
     pub fn vote(&self, position: usize, from: u64, moves: Moves, votes: &mut [[u8; MOVE_COUNT]]) {
         let (moves, rhs) = (self.between(position, from).and(moves), self.modes_from_rhs[position]);
         bits(moves.modes).for_each(|mode| votes[(rhs >> mode & 1) as usize][mode] += 1);
-        bits(moves.shifts).for_each(|bytes| {
-            votes[(position + bytes) / REGISTER_BYTES % 2][FIRST_SHIFT + bytes] += 1
-        });
+        bits(moves.shifts).for_each(|by| votes[(position + by) / 64 % 2][FIRST_SHIFT + by] += 1);
     }
 
     /// The moves that bring a byte at any of the positions `from` of an operand to `position`.
     pub fn between(&self, position: usize, from: u64) -> Moves {
-        let row = &self.modes_between[position];
-        Moves {
-            modes: bits(from).fold(0, |set, at| set | row[at]),
-            shifts: from.rotate_right(position as u32),
-        }
+        let modes = bits(from).fold(0, |set, at| set | self.modes_between[position][at]);
+        Moves { modes, shifts: from.rotate_right(position as u32) }
     }
 }

@@ -2,14 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
-use super::instr::{Id, Instr, Kind};
-use super::moves::{Moves, TABLES, Tables};
-use super::task::Task;
-use super::want::{
-    ANY, Address, Map, View, Want, bits, first, lane_starts, position_of, touched_lanes,
-    whole_lanes,
-};
-use crate::hw::modes::REGISTER_BYTES;
+use super::*;
 
 pub type Content = [Address; REGISTER_BYTES];
 
@@ -74,6 +67,10 @@ impl<'t> Pool<'t> {
         self.instrs.len()
     }
 
+    pub fn draft(&self, results: &[Option<Id>]) -> Draft {
+        Draft::new(self.task, &self.instrs, results)
+    }
+
     pub fn content(&self, id: Id) -> &Content {
         &self.contents[id as usize]
     }
@@ -87,8 +84,9 @@ impl<'t> Pool<'t> {
         }
     }
 
-    pub fn add_select(&mut self, rhs_lanes: u64, lhs: Id, rhs: Id) -> Id {
-        self.add(Instr { kind: Kind::Select(whole_lanes(rhs_lanes, self.grain)), lhs, rhs })
+    /// The select that takes these lanes from `rhs`.
+    pub fn select(&self, lanes: u64) -> Kind {
+        Kind::Select(whole_lanes(lanes, self.grain))
     }
 
     pub fn append(&mut self, instr: Instr) -> Id {
@@ -102,10 +100,8 @@ impl<'t> Pool<'t> {
     pub fn index(&mut self) {
         for id in self.contents.len()..self.len() {
             let (Instr { kind, lhs, rhs }, own) = (self.instrs[id], self.holders.len());
-            let [left, right] = [lhs, rhs].map(|operand| {
-                self.contents.get(operand as usize).unwrap_or(&[ANY; REGISTER_BYTES])
-            });
-            let content = self.evaluate(id, left, right);
+            let operand = |id: Id| self.contents.get(id as usize).unwrap_or(&[ANY; REGISTER_BYTES]);
+            let content = self.evaluate(id, operand(lhs), operand(rhs));
             if kind == Kind::Either || kind.has_operands() && !self.is_definite() {
                 self.add_alternatives(id as Id, own);
             }
@@ -117,17 +113,14 @@ impl<'t> Pool<'t> {
 
     fn add_alternatives(&mut self, id: Id, own: usize) {
         let Instr { kind, lhs, rhs } = self.instrs[id as usize];
-        let mut others: Vec<Content> =
-            Vec::from_iter((kind == Kind::Either).then(|| *self.content(rhs)));
-        for (owner, other) in
-            self.alternatives.iter().filter(|(owner, _)| [lhs, rhs].contains(owner))
-        {
-            let [left, right] = [lhs, rhs]
-                .map(|operand| if operand == *owner { other } else { self.content(operand) });
-            others.push(if kind == Kind::Either {
+        let is_open = kind == Kind::Either;
+        let mut others = Vec::from_iter(is_open.then(|| *self.content(rhs)));
+        for (owner, other) in self.alternatives.iter().filter(|it| [lhs, rhs].contains(&it.0)) {
+            let of = |operand| if operand == *owner { other } else { self.content(operand) };
+            others.push(if is_open {
                 *other
             } else {
-                self.evaluate(id as usize, left, right)
+                self.evaluate(id as usize, of(lhs), of(rhs))
             });
         }
         for content in others {
@@ -143,33 +136,19 @@ impl<'t> Pool<'t> {
             bits(starts).for_each(|position| content[position] = address_at(position));
             content
         }
-        let repeated = |base: Address| {
-            lanes(self.starts, |position| base + (position & (self.task.elem_bytes - 1)) as Address)
-        };
-        let base = (id * REGISTER_BYTES) as Address;
+        let (base, within) = ((id * REGISTER_BYTES) as Address, self.task.elem_bytes - 1);
+        let repeated = |base: Address| lanes(self.starts, |at| base + (at & within) as Address);
         match self.instrs[id].kind {
-            Kind::Either => *lhs,
             Kind::Input if self.task.is_scalar(base) => repeated(base),
             Kind::Input => {
-                lanes(touched_lanes(self.task.inputs[id].wanted, self.grain), |position| {
-                    base + position as Address
-                })
+                let wanted = touched_lanes(self.task.inputs[id].wanted, self.grain);
+                lanes(wanted, |at| base + at as Address)
             }
             Kind::Splat(base) => repeated(base),
-            Kind::Move(one) => {
-                let (map, both) = (self.tables.map(one), [*lhs, *rhs]);
-                lanes(self.starts, |position| {
-                    both.as_flattened()[map[position] as usize % (2 * REGISTER_BYTES)]
-                })
+            kind => {
+                let (map, both) = (kind.map(), [*lhs, *rhs]);
+                lanes(self.starts, |at| both.as_flattened()[usize::from(map[at] % 128)])
             }
-            Kind::Select(mask) => {
-                let mut content = *lhs;
-                bits(mask & self.starts).for_each(|position| content[position] = rhs[position]);
-                content
-            }
-            Kind::Broadcast { bytes, from } => lanes(self.starts, |position| {
-                lhs[position_of(from as usize + (position & (bytes as usize - 1)))]
-            }),
         }
     }
 
@@ -184,13 +163,8 @@ impl<'t> Pool<'t> {
                 self.holders[*newest as usize].positions |= 1 << position;
             } else {
                 let next = std::mem::replace(newest, self.holders.len() as u32);
-                self.holders.push(Holder {
-                    positions: 1 << position,
-                    elsewhere: *anywhere,
-                    next,
-                    id,
-                    address,
-                });
+                let (positions, elsewhere) = (1 << position, *anywhere);
+                self.holders.push(Holder { positions, elsewhere, next, id, address });
             }
             *anywhere |= 1 << position;
         }
@@ -206,9 +180,7 @@ impl<'t> Pool<'t> {
             self.by_instr.clear();
             self.instrs.truncate(len);
         }
-        for instr in self.instrs.drain(len..) {
-            self.by_instr.remove(&instr);
-        }
+        self.instrs.drain(len..).for_each(|instr| _ = self.by_instr.remove(&instr));
         self.alternatives.retain(|&(owner, _)| (owner as usize) < len);
         self.contents.truncate(len);
         self.hidden.truncate(len);
@@ -252,36 +224,22 @@ impl<'t> Pool<'t> {
     /// Where a byte is among the given registers, counting as if they were one long vector.
     pub fn place_of(&self, address: Address) -> usize {
         let given = self.holders(address).find(|&(id, _)| (id as usize) < self.given);
-        given.map_or(address.into(), |(id, positions)| {
-            id as usize * REGISTER_BYTES + first(positions)
-        })
+        given.map_or(address.into(), |(id, at)| id as usize * REGISTER_BYTES + first(at))
     }
 
     /// The registers that have an address at a position.
     pub fn holders_at(&self, (position, address): (usize, Address)) -> impl Iterator<Item = Id> {
-        self.holders(address)
-            .filter(move |(_, positions)| positions >> position & 1 == 1)
-            .map(|(id, _)| id)
+        self.holders(address).filter_map(move |(id, at)| (at >> position & 1 == 1).then_some(id))
     }
 
     /// False only if the instruction, were it added, would hold none of the wants.
-    pub fn might_yield(&self, instr: Instr, wants: &[Want]) -> bool {
-        let yields = |want: &Want| match instr.kind {
-            Kind::Move(one) => {
-                let (map, right) = (self.tables.map(one), self.tables.rhs_lanes(one));
-                [(instr.lhs, !right), (instr.rhs, right)].iter().all(|&(id, side)| {
-                    self.holds(id, want.through(map, want.lanes & side).entries())
-                })
-            }
-            Kind::Broadcast { bytes, from } => self.holds(
-                instr.lhs,
-                want.entries().map(|(position, address)| {
-                    (usize::from(from) + (position & usize::from(bytes - 1)), address)
-                }),
-            ),
-            _ => true,
+    pub fn might_yield(&self, Instr { kind, lhs, rhs }: Instr, wants: &[Want]) -> bool {
+        let map = kind.map();
+        let delivers = |(at, address): (usize, Address)| {
+            self.has(if map[at] < 64 { lhs } else { rhs }, (map[at].into(), address))
         };
-        wants.iter().any(yields)
+        matches!(kind, Kind::Either | Kind::Splat(_))
+            || wants.iter().any(|want| want.entries().all(delivers))
     }
 
     /// Whether no select has been left open.
@@ -289,21 +247,16 @@ impl<'t> Pool<'t> {
         self.alternatives.is_empty()
     }
 
-    /// Whether another choice of the open masks puts this byte there.
-    #[inline]
-    pub fn may_have(&self, id: Id, position: usize, address: Address) -> bool {
-        self.alternatives
-            .iter()
-            .any(|(owner, content)| *owner == id && content[position_of(position)] == address)
+    /// Whether a register has an address at a position, for some choice of the open masks.
+    #[inline(always)]
+    pub fn has(&self, id: Id, (position, address): (usize, Address)) -> bool {
+        let has = |content: &Content| content[position_of(position)] == address;
+        has(self.content(id)) || self.alternatives.iter().any(|it| it.0 == id && has(&it.1))
     }
 
-    /// Whether a register has each address at its position.
     #[inline]
     pub fn holds(&self, id: Id, mut entries: impl Iterator<Item = (usize, Address)>) -> bool {
-        let content = self.content(id);
-        entries.all(|(position, address)| {
-            content[position_of(position)] == address || self.may_have(id, position, address)
-        })
+        entries.all(|entry| self.has(id, entry))
     }
 
     /// A register that holds all of the view.
@@ -313,27 +266,20 @@ impl<'t> Pool<'t> {
 
     /// A register that yields all of the view as an operand of an instruction with this map.
     pub fn find_through(&self, view: View, map: &Map) -> Option<Id> {
-        let entries =
-            view.entries().map(|(position, address)| (position_of(map[position]), address));
+        let entries = view.entries().map(|(at, address)| (position_of(map[at]), address));
         self.holders_at(entries.clone().next()?).find(|&id| self.holds(id, entries.clone()))
     }
 
     /// The register that holds most of these lanes of the want, wherever; the newest on a tie.
     pub fn richest(&self, want: &Want, lanes: u64) -> Option<Id> {
         let mut counts = vec![0u8; self.len()];
-        bits(lanes)
-            .flat_map(|lane| self.holders(want.at[lane]))
-            .for_each(|(id, _)| counts[id as usize] += 1);
+        let holders = bits(lanes).flat_map(|lane| self.holders(want.at[lane]));
+        holders.for_each(|(id, _)| counts[id as usize] += 1);
         (0..).zip(counts).max_by_key(|&(_, count)| count).map(|(id, _)| id)
     }
 
     /// The lanes of the view that a register holds.
     pub fn matching(&self, view: View, id: Id) -> u64 {
-        let content = self.content(id);
-        bits(view.lanes).fold(0, |set, lane| {
-            let (position, address) = view.entry(lane);
-            set | u64::from(content[position] == address || self.may_have(id, position, address))
-                << lane
-        })
+        view.lanes_where(|entry| self.has(id, entry))
     }
 }

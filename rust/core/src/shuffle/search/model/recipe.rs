@@ -1,8 +1,6 @@
 //! Ways to build a register that have been priced, but not yet added to the pool.
 
-use super::instr::{Id, Instr, Kind};
-use super::moves::Moves;
-use super::pool::Pool;
+use super::*;
 
 /// Marks an id as that of a step in a [`Sketchpad`].
 const SKETCHED: Id = 1 << 31;
@@ -46,9 +44,14 @@ impl Prices {
     }
 
     pub fn score(self, recipe: &Recipe, loaded: Moves) -> u32 {
-        self.of(recipe.cost.into(), recipe.moves.without(loaded).len() + usize::from(recipe.masks))
-            + u32::from(recipe.waste) * self.waste
+        let constants = recipe.moves.without(loaded).len() + usize::from(recipe.masks);
+        self.of(recipe.cost.into(), constants) + u32::from(recipe.waste) * self.waste
     }
+}
+
+/// The bound on scores that admits fewer instructions than this, at any of the prices.
+pub fn below(cost: usize) -> u32 {
+    Prices::INSTRUCTIONS.of(cost, 0)
 }
 
 /// The best recipe so far for one want, and the score that another must be below.
@@ -65,15 +68,12 @@ impl Best {
         Best { recipe: None, bound, loaded, prices }
     }
 
-    pub fn offer(&mut self, recipe: Recipe) {
+    pub fn offer(&mut self, recipe: impl Into<Option<Recipe>>) {
+        let Some(recipe) = recipe.into() else { return };
         let score = self.prices.score(&recipe, self.loaded);
         if score < self.bound {
             (self.recipe, self.bound) = (Some(recipe), score);
         }
-    }
-
-    pub fn offer_any(&mut self, recipe: Option<Recipe>) {
-        recipe.into_iter().for_each(|recipe| self.offer(recipe));
     }
 
     /// A better recipe has fewer instructions than this.
@@ -109,6 +109,12 @@ impl Sketchpad {
 
     pub fn apply(&mut self, kind: Kind, operand: Recipe) -> Recipe {
         self.join(kind, operand, operand)
+    }
+
+    /// `value`, with the lanes that `select` takes from a move of it. It is paid for once.
+    pub fn blend(&mut self, value: Recipe, one: Move, select: Kind) -> Recipe {
+        let moved = self.apply(Kind::Move(one), value);
+        self.join(select, Recipe::ready(value.root), moved)
     }
 
     pub fn sketch(&mut self, instr: Instr) -> Recipe {

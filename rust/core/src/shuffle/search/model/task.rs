@@ -3,10 +3,8 @@
 use std::cell::Cell;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use super::moves::Moves;
-use super::want::{Address, Want, position_of, register_of};
-use crate::hw::modes::REGISTER_BYTES;
-use crate::shuffle::{Gather, Node, Op, Options};
+use super::*;
+use crate::shuffle::{Gather, Node, Options};
 
 /// A register of the input: part of a vector source, or a scalar once it has been splat.
 #[derive(Clone, Copy)]
@@ -73,19 +71,14 @@ impl<'a> Task<'a> {
         let mut inputs = Vec::new();
         let mut addresses: Vec<Address> = Vec::with_capacity(gather.labels());
         for (index, source) in gather.sources().iter().enumerate() {
-            let first_label = addresses.len();
-            let start = inputs.len() * REGISTER_BYTES;
-            addresses
-                .extend((0..source.labels()).map(|lane| (start + lane * elem_bytes) as Address));
-            inputs.extend((0..source.labels().div_ceil(per_register)).map(|chunk| Input {
-                node: if source.splat {
-                    Node::Splat { label: first_label }
-                } else {
-                    Node::Source { source: index, chunk }
-                },
-                first_label: first_label + chunk * per_register,
-                wanted: 0,
-            }));
+            let (label, start) = (addresses.len(), inputs.len() * REGISTER_BYTES);
+            let address = |lane| (start + lane * elem_bytes) as Address;
+            addresses.extend((0..source.labels()).map(address));
+            for chunk in 0..source.labels().div_ceil(per_register) {
+                let vector = Node::Source { source: index, chunk };
+                let node = if source.splat { Node::Splat { label } } else { vector };
+                inputs.push(Input { node, first_label: label + chunk * per_register, wanted: 0 });
+            }
         }
         let mut results = vec![Want::NOTHING; gather.result_registers()];
         for (want, labels) in results.iter_mut().zip(gather.target().chunks(per_register)) {
@@ -97,10 +90,8 @@ impl<'a> Task<'a> {
                 }
             }
         }
-        let is_scalar =
-            |input: &Input| input.wanted != 0 && matches!(input.node, Node::Splat { .. });
-        let scalars =
-            inputs.iter().rev().fold(0, |set, input| set << 1 | u64::from(is_scalar(input)));
+        let is_scalar = |it: Input| it.wanted != 0 && matches!(it.node, Node::Splat { .. });
+        let scalars = set_of((0..inputs.len()).filter(|&input| is_scalar(inputs[input])));
         let can_splat = gather.can_splat() && options.ops.has(Op::Splat);
         let mut task = Task {
             meter,
@@ -114,9 +105,8 @@ impl<'a> Task<'a> {
             grain: elem_bytes,
         };
         for want in &task.results {
-            let mut earlier =
-                task.results.iter().zip(&task.needs_own_register).filter(|&(_, &own)| own);
-            let own = !task.input_holds(want) && earlier.all(|(other, _)| !other.agrees_with(want));
+            let is_shared = task.distinct_results().any(|earlier| earlier.agrees_with(want));
+            let own = !task.input_holds(want) && !is_shared;
             task.needs_own_register.push(own);
         }
         while task.grain < REGISTER_BYTES / 2
@@ -139,11 +129,8 @@ impl<'a> Task<'a> {
     }
 
     pub fn distinct_results(&self) -> impl Iterator<Item = &Want> {
-        self.results
-            .iter()
-            .zip(&self.needs_own_register)
-            .filter(|&(_, &own)| own)
-            .map(|(want, _)| want)
+        let marked = self.results.iter().zip(&self.needs_own_register);
+        marked.filter_map(|(want, own)| own.then_some(want))
     }
 
     /// The inputs that some result asks for.
@@ -166,10 +153,8 @@ impl<'a> Task<'a> {
 
     /// The result registers as lanes of `grain` bytes, which must not exceed the task's grain.
     pub fn results_at(&self, grain: usize) -> Vec<Want> {
-        self.results
-            .iter()
-            .map(|want| self.coarsen(want, grain).expect("a lane moves whole"))
-            .collect()
+        let coarse = |want| self.coarsen(want, grain).expect("a lane moves whole");
+        self.results.iter().map(coarse).collect()
     }
 
     fn coarsen(&self, want: &Want, grain: usize) -> Option<Want> {

@@ -5,8 +5,7 @@
 
 use std::num::NonZero;
 
-use crate::hw::modes::REGISTER_BYTES;
-use crate::shuffle::MAX_REGISTERS;
+use super::{MAX_REGISTERS, REGISTER_BYTES};
 
 /// A byte of the input: 64 times its register, plus its position there.
 pub type Address = u16;
@@ -46,16 +45,7 @@ pub fn position_of(address: impl Into<usize>) -> usize {
 
 /// The first byte of every lane.
 pub fn lane_starts(grain: usize) -> u64 {
-    const STARTS: [u64; POSITION_BITS + 1] = [
-        u64::MAX,
-        0x5555_5555_5555_5555,
-        0x1111_1111_1111_1111,
-        0x0101_0101_0101_0101,
-        0x0001_0001_0001_0001,
-        0x1_0000_0001,
-        1,
-    ];
-    STARTS[grain.trailing_zeros() as usize]
+    [!0, !0 / 0b11, !0 / 0xf, !0 / 0xff, !0 / 0xffff, !0 / 0xffff_ffff, 1][first(grain as u64)]
 }
 
 /// Every byte of the lanes that start at `starts`.
@@ -79,25 +69,17 @@ pub fn first(set: u64) -> usize {
 }
 
 /// The set bits, lowest first.
-pub fn bits(set: u64) -> Bits {
-    Bits(set)
+pub fn bits(mut set: u64) -> impl Iterator<Item = usize> + Clone {
+    std::iter::from_fn(move || {
+        let bit = NonZero::new(set)?.trailing_zeros();
+        set &= set - 1;
+        Some(bit as usize % 64)
+    })
 }
 
-#[derive(Clone)]
-pub struct Bits(u64);
-
-impl Iterator for Bits {
-    type Item = usize;
-
-    fn next(&mut self) -> Option<usize> {
-        let bit = NonZero::new(self.0)?.trailing_zeros();
-        self.0 &= self.0 - 1;
-        Some(bit as usize % 64)
-    }
-
-    fn size_hint(&self) -> (usize, Option<usize>) {
-        (self.0.count_ones() as usize, None)
-    }
+/// The inverse of [`bits`].
+pub fn set_of(members: impl Iterator<Item = usize>) -> u64 {
+    members.fold(0, |set, member| set | 1 << member)
 }
 
 /// A position outside `lanes` accepts anything, and its address is [`ANY`].
@@ -131,17 +113,14 @@ impl Want {
     }
 
     pub fn only(&self, lanes: u64) -> Want {
-        let mut kept = self.clone();
-        for position in bits(self.lanes & !lanes) {
-            kept.at[position] = ANY;
-        }
-        kept.lanes &= lanes;
-        kept
+        let mut at = self.at;
+        bits(self.lanes & !lanes).for_each(|position| at[position] = ANY);
+        Want { lanes: self.lanes & lanes, at }
     }
 
     /// The source registers that it draws on.
     pub fn registers(&self) -> u64 {
-        self.entries().fold(0, |set, (_, address)| set | 1 << register_of(address))
+        set_of(self.entries().map(|(_, address)| register_of(address)))
     }
 
     /// For each of those in turn, the lanes that it supplies.
@@ -209,6 +188,11 @@ impl View<'_> {
 
     pub fn only(self, lanes: u64) -> Self {
         View { lanes, ..self }
+    }
+
+    /// The lanes whose position and address pass a test.
+    pub fn lanes_where(self, test: impl Fn((usize, Address)) -> bool) -> u64 {
+        bits(self.lanes).fold(0, |set, lane| set | u64::from(test(self.entry(lane))) << lane)
     }
 
     /// None if two lanes ask for different bytes at one position.

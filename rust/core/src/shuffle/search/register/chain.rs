@@ -7,9 +7,7 @@
 use std::array::from_fn;
 use std::cmp::Reverse;
 
-use crate::hw::modes::REGISTER_BYTES;
 use crate::shuffle::search::exact::step::{Repertoire, one_step};
-use crate::shuffle::search::limits::*;
 use crate::shuffle::search::model::*;
 
 /// How a want follows from what is left of it.
@@ -44,11 +42,12 @@ pub struct Chain<'a> {
     pool: &'a Pool<'a>,
     repertoire: Repertoire,
     width: usize,
+    /// The constants that cost nothing.
+    loaded: Moves,
     states: Vec<State>,
     /// Offers for the next cost and for the one after.
     offers: [Vec<Offer>; 2],
     donors: Vec<Donor>,
-    ballots: Vec<(Id, Votes)>,
     /// For each address, a lane of the first want that asks for it.
     lane_of: Vec<u8>,
 }
@@ -65,47 +64,27 @@ struct Donor {
 type Votes = [[u8; MOVE_COUNT]; 3];
 
 impl<'a> Chain<'a> {
-    pub fn new(pool: &'a Pool<'a>, repertoire: Repertoire, width: usize) -> Chain<'a> {
-        Chain {
-            pool,
-            repertoire,
-            width,
-            states: Vec::with_capacity(16 * width),
-            offers: from_fn(|_| Vec::with_capacity(32 * width)),
-
-            donors: Vec::new(),
-            ballots: Vec::new(),
-            lane_of: Vec::new(),
-        }
+    pub fn new(pool: &'a Pool, repertoire: Repertoire, width: usize, loaded: Moves) -> Self {
+        let states = Vec::with_capacity(16 * width);
+        let offers = from_fn(|_| Vec::with_capacity(32 * width));
+        let (donors, lane_of) = Default::default();
+        Chain { pool, repertoire, width, loaded, states, offers, donors, lane_of }
     }
 
     /// A recipe of fewer than `limit` instructions. With shifts and no limit there always is one.
-    pub fn solve(
-        &mut self,
-        want: &Want,
-        loaded: Moves,
-        limit: usize,
-        pad: &mut Sketchpad,
-    ) -> Option<Recipe> {
+    pub fn solve(mut self, want: &Want, limit: usize, pad: &mut Sketchpad) -> Option<Recipe> {
         if let Some(id) = self.pool.find(want.view()) {
             return Some(Recipe::ready(id));
         }
-        self.states.clear();
-        self.offers.iter_mut().for_each(Vec::clear);
-        self.states.push(State { rest: want.clone(), moves: loaded, parent: None });
+        self.states.push(State { rest: want.clone(), moves: self.loaded, parent: None });
         let (mut level, mut left) = (0..1, want.len());
         for cost in 1..limit {
             // A state whose rest is in the pool would have been one step from done, so none is.
-            let finished = level.clone().find_map(|index| {
-                let state = &self.states[index];
-                Some((
-                    index,
-                    one_step(self.pool, state.rest.view(), &self.repertoire, state.moves)?,
-                ))
-            });
-            if let Some((index, last)) = finished {
-                let last = pad.sketch(last);
-                return Some(self.assemble(index, last, pad));
+            for index in level.clone() {
+                let State { rest, moves, .. } = &self.states[index];
+                if let Some(last) = one_step(self.pool, rest.view(), &self.repertoire, *moves) {
+                    return Some(self.assemble(index, pad.sketch(last), pad));
+                }
             }
             if !self.repertoire.select || cost + 1 == limit || self.pool.task.meter.is_stopped() {
                 break;
@@ -118,13 +97,9 @@ impl<'a> Chain<'a> {
             level = self.accept_offers();
             // Links gain less and less, so a chain that is barely on pace will not make it.
             left = self.states.get(level.start).map_or(left, |state| state.rest.len().min(left));
-            if cost >= PACE_COST
-                && cost % 2 == 0
-                && 9 * want.len() * cost > 8 * (want.len() - left) * limit
-            {
-                break;
-            }
-            if level.is_empty() && self.offers[0].is_empty() {
+            let is_slow = 9 * want.len() * cost > 8 * (want.len() - left) * limit;
+            let is_stuck = level.is_empty() && self.offers[0].is_empty();
+            if is_stuck || is_slow && cost >= PACE_COST && cost % 2 == 0 {
                 break;
             }
         }
@@ -149,31 +124,29 @@ impl<'a> Chain<'a> {
     }
 
     fn make_offers(&mut self, index: usize) {
-        let (pool, state, tables) = (self.pool, &self.states[index], self.pool.tables);
-        let (want, size) = (&state.rest, state.rest.len());
+        let (state, tables) = (&self.states[index], self.pool.tables);
+        let (want, size) = (&state.rest, state.rest.len() as u8);
         let (mut origins, mut left) = ([0u8; REGISTER_BYTES], 0u64);
         for (position, address) in want.entries() {
             origins[position] = self.lane_of[address as usize];
             left |= 1 << position_of(origins[position]);
         }
         if self.donors.len() > VOTERS {
-            self.donors
-                .sort_by_cached_key(|donor| (Reverse((donor.lanes & left).count_ones()), donor.id));
+            self.donors.sort_by_cached_key(|it| (Reverse((it.lanes & left).count_ones()), it.id));
         }
         let voters = &self.donors[..self.donors.len().min(VOTERS)];
-        let [soon, later] = &mut self.offers;
+        let [mut soon, mut later] = std::mem::take(&mut self.offers);
         let loaded = state.moves.len() as u8;
-        let offer = |gain: usize, one: Option<Move>, link| Offer {
-            lanes_left: (size - gain) as u8,
+        let offer = |gain: u8, one: Option<Move>, link| Offer {
+            lanes_left: size - gain,
             new_moves: loaded + u8::from(one.is_some_and(|one| !state.moves.has(one))),
             parent: index as u32,
             link,
         };
-        let ballots = &mut self.ballots;
-        ballots.clear();
+        let mut ballots: Vec<(Id, Votes)> = Vec::with_capacity(voters.len());
         let mut best: Votes = [[0; MOVE_COUNT]; 3];
         // The byte that is wanted most often, with its register.
-        let mut favourite = (0, 0, 0);
+        let mut favourite = (0, None);
         for donor in voters.iter().filter(|donor| donor.lanes & left != 0) {
             ballots.push((donor.id, [[0; MOVE_COUNT]; 3]));
             let votes = &mut ballots.last_mut().expect("just pushed").1;
@@ -191,55 +164,43 @@ impl<'a> Chain<'a> {
                 *best = votes.max(*best);
             }
             if in_place != 0 {
-                soon.push(offer(
-                    in_place.count_ones() as usize,
-                    None,
-                    Link::Take(donor.id, in_place),
-                ));
+                soon.push(offer(in_place.count_ones() as u8, None, Link::Take(donor.id, in_place)));
             }
             let most = repeated.iter().fold(0, |most, &count| count.max(most));
             if most > favourite.0 && (most > 1 || self.repertoire.moves.shifts == 0) {
-                favourite =
-                    (most, donor.id, repeated.iter().position(|&count| count == most).unwrap_or(0));
+                let from = repeated.iter().position(|&count| count == most);
+                favourite = (most, from.map(|from| (donor.id, from)));
             }
         }
-        if favourite.0 > 0
-            && let Some((instr, lanes)) =
-                widest_repeat(pool, &self.repertoire, want, favourite.1, favourite.2)
-        {
-            later.push(offer(lanes.count_ones() as usize, None, Link::TakeMade(instr, lanes)));
+        if let Some((instr, lanes)) = favourite.1.and_then(|it| self.repeat(want, it)) {
+            later.push(offer(lanes.count_ones() as u8, None, Link::TakeMade(instr, lanes)));
         }
         let sums: [u8; MOVE_COUNT] = from_fn(|one| best[0][one] + best[1][one]);
         let most = sums.iter().fold(0, |most, &sum| sum.max(most));
         // Within a quarter of the best; a wide beam has room for one vote fewer.
         let enough = (most - most / 4).saturating_sub(u8::from(self.width >= FRESH_BEAM)).max(1);
         for one in Moves::with_at_least(&sums, enough.div_ceil(2)).iter() {
-            let (left, right, both) =
-                (best[0][one.index()], best[1][one.index()], best[2][one.index()]);
-            let voter = |side: usize| {
-                let is_best =
-                    |ballot: &&(Id, Votes)| ballot.1[side][one.index()] == best[side][one.index()];
-                ballots.iter().rev().find(is_best).map_or(0, |ballot| ballot.0)
-            };
+            let at = one.index();
+            let [left, right, both] = [best[0][at], best[1][at], best[2][at]];
+            let winner = |side: usize| ballots.iter().rfind(|it| it.1[side][at] == best[side][at]);
+            let voter = |side: usize| winner(side).map_or(0, |ballot| ballot.0);
             let on_right = (want.lanes & tables.rhs_lanes(one)).count_ones() as u8;
-            if left > 0 && usize::from(left + on_right) == size {
-                soon.push(offer(left.into(), Some(one), Link::MoveBeside(one, voter(0), false)));
+            if left > 0 && left + on_right == size {
+                soon.push(offer(left, Some(one), Link::MoveBeside(one, voter(0), false)));
             }
             if right > 0 && right == on_right {
-                soon.push(offer(right.into(), Some(one), Link::MoveBeside(one, voter(1), true)));
+                soon.push(offer(right, Some(one), Link::MoveBeside(one, voter(1), true)));
             }
             if both >= enough {
-                later.push(offer(both.into(), Some(one), Link::MoveAfterTake(one, voter(2), 0)));
+                later.push(offer(both, Some(one), Link::MoveAfterTake(one, voter(2), 0)));
             }
             if left + right >= enough {
-                let instr = Instr {
-                    kind: Kind::Move(one),
-                    lhs: voter(usize::from(left == 0)),
-                    rhs: voter(usize::from(right != 0)),
-                };
-                later.push(offer((left + right).into(), Some(one), Link::TakeMade(instr, 0)));
+                let instr =
+                    Kind::Move(one).on(voter((left == 0).into()), voter((right != 0).into()));
+                later.push(offer(left + right, Some(one), Link::TakeMade(instr, 0)));
             }
         }
+        self.offers = [soon, later];
     }
 
     /// Works out the best offers for the next cost, and returns the new states.
@@ -248,16 +209,12 @@ impl<'a> Chain<'a> {
         offers.sort_by_key(|offer| (offer.lanes_left, offer.new_moves));
         let start = self.states.len();
         for offer in &offers {
+            let Some(new) = self.follow(offer).filter(|new| new.rest.lanes != 0) else { continue };
+            if self.states[start..].iter().all(|other| other.rest != new.rest) {
+                self.states.push(new);
+            }
             if self.states.len() - start == self.width {
                 break;
-            }
-            if let Some(state) = self.follow(offer)
-                && state.rest.lanes != 0
-                && self.states[start..]
-                    .iter()
-                    .all(|other| other.rest.lanes != state.rest.lanes || other.rest != state.rest)
-            {
-                self.states.push(state);
             }
         }
         offers.clear();
@@ -268,87 +225,56 @@ impl<'a> Chain<'a> {
     fn follow(&self, offer: &Offer) -> Option<State> {
         let (pool, parent) = (self.pool, &self.states[offer.parent as usize]);
         let want = &parent.rest;
-        let (rest, link, moves) = match offer.link {
-            Link::Take(_, lanes) => (want.only(!lanes), offer.link, Moves::default()),
-            Link::TakeMade(instr @ Instr { kind: Kind::Move(one), .. }, _) => {
-                let (map, right) = (pool.tables.map(one), pool.tables.rhs_lanes(one));
-                let lanes = pool.matching(want.through(map, want.lanes & !right), instr.lhs)
-                    | pool.matching(want.through(map, want.lanes & right), instr.rhs);
+        let (rest, link, new) = match offer.link {
+            Link::TakeMade(instr @ Instr { kind: Kind::Move(one), lhs, rhs }, _) => {
+                let [left, right] = pool.tables.operands(want, one);
+                let lanes = pool.matching(left, lhs) | pool.matching(right, rhs);
                 (want.only(!lanes), Link::TakeMade(instr, lanes), Moves::of(one))
             }
-            Link::TakeMade(_, lanes) => (want.only(!lanes), offer.link, Moves::default()),
+            link @ (Link::Take(_, lanes) | Link::TakeMade(_, lanes)) => {
+                (want.only(!lanes), link, Moves::default())
+            }
             Link::MoveAfterTake(one, id, _) => {
                 let moved = want.through(pool.tables.map(one), want.lanes).to_want()?;
                 let lanes = pool.matching(moved.view(), id);
                 (moved.only(!lanes), Link::MoveAfterTake(one, id, lanes), Moves::of(one))
             }
             Link::MoveBeside(one, _, is_rhs) => {
-                let right = pool.tables.rhs_lanes(one);
-                let lanes = want.lanes & if is_rhs { !right } else { right };
-                (want.through(pool.tables.map(one), lanes).to_want()?, offer.link, Moves::of(one))
+                let other = pool.tables.operands(want, one)[usize::from(!is_rhs)];
+                (other.to_want()?, offer.link, Moves::of(one))
             }
         };
         Some(State {
             rest,
-            moves: parent.moves.or(moves),
+            moves: parent.moves.or(new),
             parent: Some((offer.parent as usize, link)),
         })
     }
 
-    fn assemble(&self, mut index: usize, mut rest: Recipe, pad: &mut Sketchpad) -> Recipe {
-        let select = |lanes| Kind::Select(whole_lanes(lanes, self.pool.grain));
-        while let Some((parent, link)) = self.states[index].parent {
-            rest = match link {
-                Link::Take(id, lanes) => pad.join(select(lanes), rest, Recipe::ready(id)),
-                Link::TakeMade(instr, lanes) => {
-                    let made = pad.sketch(instr);
-                    pad.join(select(lanes), rest, made)
-                }
-                Link::MoveAfterTake(one, id, lanes) => {
-                    let operand = pad.join(select(lanes), rest, Recipe::ready(id));
-                    pad.apply(Kind::Move(one), operand)
-                }
-                Link::MoveBeside(one, id, true) => {
-                    pad.join(Kind::Move(one), rest, Recipe::ready(id))
-                }
-                Link::MoveBeside(one, id, false) => {
-                    pad.join(Kind::Move(one), Recipe::ready(id), rest)
-                }
-            };
-            index = parent;
-        }
-        rest
-    }
-}
-
-/// The splat or broadcast around byte `from` of a register that delivers most lanes of the want.
-fn widest_repeat(
-    pool: &Pool,
-    repertoire: &Repertoire,
-    want: &Want,
-    id: Id,
-    from: usize,
-) -> Option<(Instr, u64)> {
-    let content = pool.content(id);
-    let delivered = |bytes: usize| {
-        let from = from & !(bytes - 1);
-        let hit = |&(position, address): &(usize, _)| {
-            content[position_of(from + (position & (bytes - 1)))] == address
+    fn assemble(&self, index: usize, rest: Recipe, pad: &mut Sketchpad) -> Recipe {
+        let Some((parent, link)) = self.states[index].parent else { return rest };
+        let (kind, lhs, rhs) = match link {
+            Link::Take(id, lanes) => (self.pool.select(lanes), rest, Recipe::ready(id)),
+            Link::TakeMade(instr, lanes) => (self.pool.select(lanes), rest, pad.sketch(instr)),
+            Link::MoveAfterTake(one, id, lanes) => {
+                let both = pad.join(self.pool.select(lanes), rest, Recipe::ready(id));
+                (Kind::Move(one), both, both)
+            }
+            Link::MoveBeside(one, id, true) => (Kind::Move(one), rest, Recipe::ready(id)),
+            Link::MoveBeside(one, id, false) => (Kind::Move(one), Recipe::ready(id), rest),
         };
-        want.entries().filter(hit).fold(0u64, |set, (position, _)| set | 1 << position)
-    };
-    let broadcasts = repertoire.broadcast_widths(pool.grain).map(|bytes| {
-        let kind = Kind::Broadcast { bytes: bytes as u8, from: (from & !(bytes - 1)) as u8 };
-        (Instr { kind, lhs: id, rhs: id }, delivered(bytes))
-    });
-    let can_splat = repertoire.splat
-        && pool.grain == pool.task.elem_bytes
-        && !pool.task.is_scalar(content[from]);
-    let splat = can_splat.then(|| {
-        (Instr { kind: Kind::Splat(content[from]), ..Instr::INPUT }, delivered(pool.grain))
-    });
-    broadcasts
-        .chain(splat)
-        .filter(|&(_, lanes)| lanes != 0)
-        .max_by_key(|&(_, lanes)| lanes.count_ones())
+        self.assemble(parent, pad.join(kind, lhs, rhs), pad)
+    }
+
+    /// The splat or broadcast around a byte of a register that delivers most lanes of the want.
+    fn repeat(&self, want: &Want, (id, from): (Id, usize)) -> Option<(Instr, u64)> {
+        let Chain { pool, repertoire, .. } = *self;
+        let (address, kind) = (pool.content(id)[from], |bytes| Kind::broadcast(bytes, from));
+        let delivered = |bytes| pool.matching(want.through(&kind(bytes).map(), want.lanes), id);
+        let widths = repertoire.broadcast_widths(pool.grain);
+        let broadcasts = widths.map(|bytes| (kind(bytes).on(id, id), delivered(bytes)));
+        let can_splat = repertoire.splats_lanes(pool) && !pool.task.is_scalar(address);
+        let splat = can_splat.then(|| (Kind::Splat(address).on(0, 0), delivered(pool.grain)));
+        broadcasts.chain(splat).filter(|it| it.1 != 0).max_by_key(|it| it.1.count_ones())
+    }
 }

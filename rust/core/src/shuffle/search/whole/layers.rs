@@ -11,10 +11,8 @@ pub fn plan(search: &mut Search) {
     for want in &search.assembly.wants {
         let place = |lanes: u64| {
             let piece = want.only(lanes);
-            let known = layers
-                .iter()
-                .position(|layer| source(layer) == source(&piece) && layer.agrees_with(&piece));
-            let layer = known.unwrap_or(layers.len());
+            let fits = |layer: &Want| source(layer) == source(&piece) && layer.agrees_with(&piece);
+            let layer = layers.iter().position(fits).unwrap_or(layers.len());
             layers.resize(layers.len().max(layer + 1), Want::NOTHING);
             layers[layer].take_in(piece.view());
             (layer, lanes)
@@ -22,19 +20,15 @@ pub fn plan(search: &mut Search) {
         parts.push(want.lanes_by_source().into_iter().map(place).collect());
     }
     let selects: usize = parts.iter().map(|parts| parts.len().saturating_sub(1)).sum();
-    let (tactics, bound) = (search.lighter_tactics(), search.bound());
-    let assembly = search.assembly.restart();
-    let Some(moved) =
-        assembly.make_all(&layers, tactics, bound.saturating_sub(tactics.prices.of(selects, 0)))
-    else {
-        return;
-    };
+    let (how, bound) = (search.lighter_tactics(), search.bound_before(selects));
+    let assembly = search.assembly.restart(&[]);
+    let Some(moved) = assembly.make_all(&layers, how, bound) else { return };
     let join = |parts: &Vec<(usize, u64)>| -> Option<Id> {
         let (&(first, _), rest) = parts.split_first()?;
         rest.iter().try_fold(moved[first]?, |lhs, &(layer, lanes)| {
-            Some(assembly.pool.add_select(lanes, lhs, moved[layer]?))
+            Some(assembly.pool.add(assembly.pool.select(lanes).on(lhs, moved[layer]?)))
         })
     };
     let results: Vec<_> = parts.iter().map(join).collect();
-    search.offer(Some(search.assembly.draft(&results)));
+    search.frontier.offer(assembly.pool.draft(&results));
 }

@@ -5,7 +5,6 @@
 //! once, where planning the results in turn would do it twice.
 
 use crate::shuffle::search::control::Search;
-use crate::shuffle::search::limits::*;
 use crate::shuffle::search::model::*;
 use crate::shuffle::search::register::guess_cost;
 
@@ -22,12 +21,10 @@ fn fold(pair: &[Want], spread: Spread) -> Option<Want> {
 }
 
 pub fn plan(search: &mut Search) {
-    let (wants, moves) = (&search.assembly.wants, search.assembly.repertoire().moves);
+    let (wants, moves) = (&search.assembly.wants, search.tactics().repertoire.moves);
     let halves = moves.transposes().map(|modes| [modes.iter().next(), modes.iter().last()]);
-    let moved = moves
-        .iter()
-        .flat_map(|one| [[None, Some(one)], [Some(one), None]])
-        .filter(|_| !search.shape.is_full);
+    let moved = moves.iter().filter(|_| !search.shape.is_full);
+    let moved = moved.flat_map(|one| [[None, Some(one)], [Some(one), None]]);
     let option = |spread: Spread| {
         let commons = wants.chunks(2).map(|pair| fold(pair, spread)).collect::<Option<Vec<_>>>()?;
         Some((commons.iter().map(guess_cost).sum::<usize>(), spread, commons))
@@ -35,21 +32,16 @@ pub fn plan(search: &mut Search) {
     let mut options: Vec<_> = halves.chain(moved).filter_map(option).collect();
     options.sort_by_key(|option| option.0);
     for (_, spread, commons) in options.into_iter().take(GUESSES) {
-        let (tactics, bound) = (search.tactics(), search.bound());
-        let assembly = search.assembly.restart();
-        let spreads = assembly.wants.iter().zip(spread.iter().cycle());
+        let spreads = search.assembly.wants.iter().zip(spread.iter().cycle());
         let last = spreads.filter(|(want, one)| want.lanes != 0 && one.is_some()).count();
-        let Some(made) =
-            assembly.make_all(&commons, tactics, bound.saturating_sub(tactics.prices.of(last, 0)))
-        else {
-            continue;
-        };
+        let (how, bound) = (search.tactics(), search.bound_before(last));
+        let assembly = search.assembly.restart(&[]);
+        let Some(made) = assembly.make_all(&commons, how, bound) else { continue };
         let result = |index: usize| {
-            let common = made[index / 2].filter(|_| assembly.wants[index].lanes != 0)?;
-            let instr = |one| Instr { kind: Kind::Move(one), lhs: common, rhs: common };
-            Some(spread[index % 2].map_or(common, |one| assembly.pool.add(instr(one))))
+            let id = made[index / 2].filter(|_| assembly.wants[index].lanes != 0)?;
+            Some(spread[index % 2].map_or(id, |one| assembly.pool.add(Kind::Move(one).on(id, id))))
         };
         let results: Vec<_> = (0..search.task.results.len()).map(result).collect();
-        search.offer(Some(search.assembly.draft(&results)));
+        search.frontier.offer(assembly.pool.draft(&results));
     }
 }

@@ -4,11 +4,9 @@
 //! unzips transpose a matrix with `2^k` rows, and `k` zips one with `2^k` columns. If neither side
 //! is a power of two, unzips still take out its factors of two, and leave a small odd stride.
 
-use crate::hw::modes::REGISTER_BYTES;
 use crate::shuffle::search::control::Search;
-use crate::shuffle::search::limits::NARROW_BEAM;
+use crate::shuffle::search::exact::tree::Tactics;
 use crate::shuffle::search::model::*;
-use crate::shuffle::search::register::Tactics;
 
 /// Results that are built together, one round after another.
 struct Stream {
@@ -30,7 +28,7 @@ impl Stream {
 pub fn plan(search: &mut Search) {
     let Some(streams) = find_streams(&search.assembly.wants, search.task.grain) else { return };
     let tactics = Tactics { beam: NARROW_BEAM, ..search.lighter_tactics() };
-    let assembly = search.assembly.restart();
+    let assembly = search.assembly.restart(&[]);
     let mut results = vec![None; assembly.wants.len()];
     for stream in streams {
         let mut level: Vec<Option<Id>> = Vec::new();
@@ -43,14 +41,14 @@ pub fn plan(search: &mut Search) {
         }
         stream.results.iter().zip(level).for_each(|(&index, id)| results[index] = id);
     }
-    search.offer(Some(search.assembly.draft(&results)));
+    search.frontier.offer(assembly.pool.draft(&results));
 }
 
 /// The second half of an odd stream starts in the middle of a register.
 fn realign_second_half(pool: &mut Pool, level: &[Option<Id>]) {
     for index in level.len() / 2..level.len() {
         if let (Some(lhs), Some(rhs)) = (level[index], level[(index + 1).min(level.len() - 1)]) {
-            pool.add(Instr { kind: Kind::Move(Move::shift(REGISTER_BYTES / 2)), lhs, rhs });
+            pool.add(Kind::Move(Move::shift(REGISTER_BYTES / 2)).on(lhs, rhs));
         }
     }
 }
@@ -60,9 +58,7 @@ fn find_streams(results: &[Want], grain: usize) -> Option<Vec<Stream>> {
     let mut parts: Vec<(u64, Vec<usize>)> = Vec::new();
     for (index, want) in results.iter().enumerate().filter(|(_, want)| want.lanes != 0) {
         let mut part = (want.registers(), vec![index]);
-        for (registers, members) in
-            parts.extract_if(.., |(registers, _)| *registers & want.registers() != 0)
-        {
+        for (registers, members) in parts.extract_if(.., |it| it.0 & want.registers() != 0) {
             part.0 |= registers;
             part.1.extend(members);
         }
@@ -75,43 +71,29 @@ fn find_streams(results: &[Want], grain: usize) -> Option<Vec<Stream>> {
     sizes.dedup();
     let streams_of = |size: usize, stride: usize| {
         let stream = |parts: &[(u64, Vec<usize>)]| {
-            let mut members: Vec<usize> =
-                parts.iter().flat_map(|(_, members)| members).copied().collect();
+            let mut members = Vec::from_iter(parts.iter().flat_map(|part| &part.1).copied());
             members.sort_unstable();
             unwind(results, members, grain, stride)
         };
         parts.chunks(size).map(stream).collect::<Option<Vec<_>>>()
     };
-    let cheapest = |stride: usize| {
-        sizes
-            .iter()
-            .filter_map(|&size| streams_of(size, stride))
-            .min_by_key(|streams| streams.iter().map(Stream::cost).sum::<usize>())
-    };
-    cheapest(1).or_else(|| {
-        [3, 5, 7].into_iter().filter(|_| results.len() > 1).find_map(|stride| streams_of(1, stride))
-    })
+    let cost = |streams: &Vec<Stream>| streams.iter().map(Stream::cost).sum::<usize>();
+    let cheapest = sizes.iter().filter_map(|&size| streams_of(size, 1)).min_by_key(cost);
+    let mut strides = ODD_STRIDES.into_iter().filter(|_| results.len() > 1);
+    cheapest.or_else(|| strides.find_map(|stride| streams_of(1, stride)))
 }
 
 fn unwind(results: &[Want], members: Vec<usize>, grain: usize, stride: usize) -> Option<Stream> {
-    let mut lanes: Vec<Address> = members
-        .iter()
-        .flat_map(|&index| results[index].at.iter().step_by(grain))
-        .copied()
-        .collect();
+    let mut lanes: Vec<Address> = Vec::with_capacity(members.len() * REGISTER_BYTES / grain);
+    members.iter().for_each(|&index| lanes.extend(results[index].at.iter().step_by(grain)));
     let padded = lanes.len();
     let used = lanes.iter().rposition(|&address| address != ANY)? + 1;
     let mut best: Option<(usize, bool, usize)> = None;
     for length in [used.next_multiple_of(2), padded].into_iter().filter(|&length| length > 2) {
         for zips in [false, true].into_iter().filter(|&zips| !zips || stride == 1) {
             let most = best.map_or(length.ilog2() as usize, |(rounds, ..)| rounds - 1);
-            let ordered = |&rounds: &usize| {
-                is_nearly_in_order(
-                    before(&lanes[..length], zips, rounds),
-                    grain * stride,
-                    2 * members.len() + stride,
-                )
-            };
+            let (step, breaks) = (grain * stride, 2 * members.len() + stride);
+            let ordered = |&n: &usize| is_in_runs(before(&lanes[..length], zips, n), step, breaks);
             best = (1..=most).find(ordered).map(|rounds| (rounds, zips, length)).or(best);
         }
     }
@@ -119,9 +101,7 @@ fn unwind(results: &[Want], members: Vec<usize>, grain: usize, stride: usize) ->
     lanes.truncate(length);
     let level = |rounds: usize| {
         let mut wants = vec![Want::NOTHING; members.len()];
-        for (lane, address) in
-            before(&lanes, zips, rounds).enumerate().filter(|&(_, address)| address != ANY)
-        {
+        for (lane, address) in before(&lanes, zips, rounds) {
             wants[lane * grain / REGISTER_BYTES].put(lane * grain % REGISTER_BYTES, address);
         }
         wants
@@ -129,33 +109,22 @@ fn unwind(results: &[Want], members: Vec<usize>, grain: usize, stride: usize) ->
     Some(Stream { levels: (0..=rounds).rev().map(level).collect(), results: members, zips })
 }
 
-/// The stream as it must be so many rounds earlier.
-fn before(lanes: &[Address], zips: bool, rounds: usize) -> impl Iterator<Item = Address> {
+/// The wanted lanes of the stream, as it must be so many rounds earlier.
+fn before(lanes: &[Address], zips: bool, rounds: usize) -> impl Iterator<Item = (usize, Address)> {
     let last = lanes.len() - 1;
     let factor = if zips { 2 } else { lanes.len() / 2 };
     let step = (0..rounds).fold(1, |step, _| step * factor % last);
-    let places = std::iter::successors(Some(0), move |place| {
-        Some(if place + step >= last { place + step - last } else { place + step })
-    });
-    places.take(last).chain([last]).map(|place| lanes[place])
+    let next = move |at: &usize| Some(if at + step >= last { at + step - last } else { at + step });
+    let places = std::iter::successors(Some(0), next).take(last).chain([last]);
+    places.map(|place| lanes[place]).enumerate().filter(|&(_, address)| address != ANY)
 }
 
 /// Whether the stream is a few runs of addresses `step` apart.
-fn is_nearly_in_order(
-    lanes: impl Iterator<Item = Address>,
-    step: usize,
-    most_breaks: usize,
-) -> bool {
-    let offsets = lanes
-        .enumerate()
-        .filter(|&(_, address)| address != ANY)
-        .map(|(lane, address)| i32::from(address) - (lane * step) as i32);
+fn is_in_runs(lanes: impl Iterator<Item = (usize, Address)>, step: usize, most: usize) -> bool {
     let (mut previous, mut breaks) = (None, 0);
-    for (seen, offset) in offsets.enumerate() {
+    lanes.enumerate().all(|(seen, (lane, address))| {
+        let offset = i32::from(address) - (lane * step) as i32;
         breaks += usize::from(previous.replace(offset).is_some_and(|previous| previous != offset));
-        if breaks > most_breaks.min(1 + seen / 2) {
-            return false;
-        }
-    }
-    true
+        breaks <= most.min(1 + seen / 2)
+    })
 }

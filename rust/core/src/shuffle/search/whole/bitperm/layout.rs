@@ -4,11 +4,10 @@
 //! its position. Results with the same rule form a *group*, and are planned together.
 
 use super::stage::SLOTS;
-use crate::hw::modes::REGISTER_BYTES;
-use crate::shuffle::MAX_REGISTERS;
 use crate::shuffle::search::model::*;
 
 pub const ADDRESS_BITS: usize = (MAX_REGISTERS * REGISTER_BYTES).ilog2() as usize;
+const ADDRESS: Address = (1 << ADDRESS_BITS) - 1;
 
 /// What a slot means. Below [`ADDRESS_BITS`] it is that bit of the address.
 pub type Token = u8;
@@ -67,32 +66,13 @@ pub struct Group {
 type Rules = [u16; ADDRESS_BITS];
 const CONSTANT: u16 = 1 << (2 * SLOTS);
 
-struct Numbering {
-    inputs: Vec<Id>,
-    numbers: [Option<u8>; MAX_REGISTERS],
-}
-
-impl Numbering {
-    fn renumber(&mut self, address: Address) -> Address {
-        let number = self.numbers[register_of(address)].get_or_insert_with(|| {
-            self.inputs.push(register_of(address) as Id);
-            self.inputs.len() as u8 - 1
-        });
-        (usize::from(*number) * REGISTER_BYTES + position_of(address)) as Address
-    }
-}
-
 fn fitting_rules(want: &Want) -> Option<Rules> {
-    let mut planes = [0u64; ADDRESS_BITS];
     let [low, high] = [0, 8].map(|shift| want.at.map(|address| (address >> shift) as u8));
-    for (bit, plane) in planes.iter_mut().enumerate() {
-        let eights = if bit < 8 { &low } else { &high }.as_chunks::<8>().0.iter().rev();
-        *plane = eights.fold(0, |plane, &eight| {
-            plane << 8 | lowest_bits(u64::from_le_bytes(eight) >> (bit % 8))
-        });
-    }
     let mut rules = [0; ADDRESS_BITS];
-    for (rules, plane) in rules.iter_mut().zip(planes) {
+    for (bit, rules) in rules.iter_mut().enumerate() {
+        let eights = if bit < 8 { &low } else { &high }.as_chunks::<8>().0.iter().rev();
+        let eights = eights.map(|&eight| lowest_bits(u64::from_le_bytes(eight) >> (bit % 8)));
+        let plane = eights.fold(0, |plane, eight| plane << 8 | eight);
         let follows = |pattern: u64| u16::from((plane ^ pattern) & want.lanes == 0);
         *rules = CONSTANT * (follows(0) | follows(u64::MAX));
         for (slot, &set) in WITH_BIT.iter().enumerate() {
@@ -107,18 +87,31 @@ fn fitting_rules(want: &Want) -> Option<Rules> {
 
 /// None unless every result is in one.
 pub fn find_groups(task: &Task) -> Option<Vec<Group>> {
-    let mut numbering = Numbering { inputs: Vec::new(), numbers: [None; MAX_REGISTERS] };
+    // Free lanes can hide the order in which the results would meet their sources.
+    let has_gaps = task.results.iter().any(|want| want.lanes & want.lanes.wrapping_add(1) != 0);
+    let in_order =
+        has_gaps.then(|| groups_of(task, task.wanted_inputs().map(|id| id as Id).collect()));
+    groups_of(task, Vec::new()).into_iter().chain(in_order.flatten()).min_by_key(Vec::len)
+}
+
+/// Registers are numbered as in `inputs`, and then as they are met.
+fn groups_of(task: &Task, mut inputs: Vec<Id>) -> Option<Vec<Group>> {
+    let mut numbers = [None; MAX_REGISTERS];
+    (0..).zip(&inputs).for_each(|(number, &id)| numbers[id as usize] = Some(number));
     let mut groups: Vec<(Rules, Vec<(usize, Want)>)> = Vec::new();
     for (index, want) in task.results.iter().enumerate().filter(|(_, want)| want.lanes != 0) {
         let mut want = want.clone();
         for position in bits(want.lanes) {
-            want.at[position] = numbering.renumber(want.at[position]);
+            let address = want.at[position];
+            let number = numbers[register_of(address)].get_or_insert_with(|| {
+                inputs.push(register_of(address) as Id);
+                inputs.len() as u8 - 1
+            });
+            want.at[position] = Address::from(*number) << POSITION_BITS | address & 63;
         }
         let rules = fitting_rules(&want).filter(|_| task.scalars == 0)?;
-        match groups
-            .iter_mut()
-            .find(|(known, _)| known.iter().zip(rules).all(|(known, rules)| known & rules != 0))
-        {
+        let fits = |known: &Rules| known.iter().zip(rules).all(|(known, rules)| known & rules != 0);
+        match groups.iter_mut().find(|(known, _)| fits(known)) {
             Some((known, members)) => {
                 known.iter_mut().zip(rules).for_each(|(known, rules)| *known &= rules);
                 members.push((index, want));
@@ -126,12 +119,7 @@ pub fn find_groups(task: &Task) -> Option<Vec<Group>> {
             None => groups.push((rules, vec![(index, want)])),
         }
     }
-    Some(
-        groups
-            .iter()
-            .map(|(rules, members)| Group::new(rules, members, &numbering.inputs))
-            .collect(),
-    )
+    Some(groups.iter().map(|(rules, members)| Group::new(rules, members, &inputs)).collect())
 }
 
 impl Group {
@@ -139,15 +127,13 @@ impl Group {
         let mut followers = [(0 as Address, 0 as Address); SLOTS];
         for (bit, &rules) in rules.iter().enumerate().filter(|&(_, rules)| rules & CONSTANT == 0) {
             // Poison can leave a choice: then take a slot of its own, and best the bit's own.
-            let rule = bits(rules.into())
-                .min_by_key(|rule| (followers[rule / 2].0 != 0, rule / 2 != bit, rule % 2));
-            let rule = rule.expect("some rule fits");
+            let rank = |rule: &usize| (followers[rule / 2].0 != 0, rule / 2 != bit, rule % 2);
+            let rule = bits(rules.into()).min_by_key(rank).expect("some rule fits");
             followers[rule / 2].0 |= 1 << bit;
             followers[rule / 2].1 |= ((rule % 2) as Address) << bit;
         }
         let lanes = members.iter().fold(0, |lanes, (_, want)| lanes | want.lanes);
-        let mut meaning =
-            std::array::from_fn(|token| (if token < ADDRESS_BITS { 1 << token } else { 0 }, 0));
+        let mut meaning = std::array::from_fn(|token| ((1u32 << token) as Address & ADDRESS, 0));
         let mut layout = Layout { tokens: [REPEAT; SLOTS], inverted: 0 };
         for (slot, &(following, lower)) in followers.iter().enumerate() {
             let (token, inverted) = match following.count_ones() {
@@ -170,14 +156,12 @@ impl Group {
             addresses[register_of(address)] |= 1 << position_of(address);
             varying |= address ^ reference;
         }
-        let members = members
-            .iter()
-            .map(|(index, want)| Member {
-                index: *index,
-                position: first(want.lanes),
-                address: sample(want),
-            })
-            .collect();
+        let member = |&(index, ref want): &(usize, Want)| Member {
+            index,
+            position: first(want.lanes),
+            address: sample(want),
+        };
+        let members = members.iter().map(member).collect();
         Group { layout, members, addresses, inputs: inputs.to_vec(), varying, meaning }
     }
 
@@ -188,9 +172,8 @@ impl Group {
 
     /// One address for each register that the group fills if these bits are inside: that with
     /// the bits cleared.
-    pub fn keys(&self, inside: Address, keys: &mut AddressSet) {
-        keys.clear();
-        keys.resize(self.addresses.len(), 0);
+    pub fn keys(&self, inside: Address) -> AddressSet {
+        let mut keys = vec![0u64; self.addresses.len()];
         for (register, &positions) in self.addresses.iter().enumerate() {
             keys[register & !register_of(inside)] |= positions;
         }
@@ -199,6 +182,7 @@ impl Group {
                 *positions = (*positions | *positions >> (1 << slot)) & !WITH_BIT[slot];
             }
         }
+        keys
     }
 
     /// The value of the address bits that do not vary.

@@ -9,26 +9,20 @@ mod stage;
 
 use rustc_hash::FxHashMap;
 
-use self::layout::{AddressSet, Layout};
+use self::layout::{AddressSet, Layout, Member};
 pub use self::layout::{Group, find_groups};
 use self::path::{Finish, Path, Pathfinder, move_for};
-use crate::hw::modes::REGISTER_BYTES;
 use crate::shuffle::search::model::*;
 
-/// The shortest plan for these groups, and those that save constants.
-pub fn plan(task: &Task, groups: &[Group], steps: i64) -> Vec<Partial> {
+/// The shortest plan for these groups, and those that save constants. It empties the pool.
+pub fn plan(task: &Task, groups: &[Group], steps: i64, pool: &mut Pool) -> Vec<Draft> {
     let mut choices: Vec<(&Group, Vec<Path>)> = Vec::new();
     for group in groups {
         let steps = steps / groups.len() as i64;
         let mut finder = Pathfinder::new(task, group, steps);
-        let starts = finder.starts();
-        finder.search(&starts);
+        finder.search();
         task.meter.charge(steps, finder.steps);
-        let (Some(shortest), Some(least_total)) =
-            (finder.shortest.take(), finder.least_total.take())
-        else {
-            return Vec::new();
-        };
+        let Some([shortest, least_total]) = finder.best.take() else { return Vec::new() };
         let limit = least_total.total();
         let mut paths = vec![shortest];
         paths.extend((limit < paths[0].total()).then_some(least_total));
@@ -39,76 +33,41 @@ pub fn plan(task: &Task, groups: &[Group], steps: i64) -> Vec<Partial> {
     }
     let variants = choices.iter().map(|(_, paths)| paths.len()).max().unwrap_or(0);
     let build_variant = |variant: usize| {
-        let mut partial = Partial::empty(task);
-        let mut known = FxHashMap::default();
+        let mut results = vec![None; task.results.len()];
+        pool.truncate(task.inputs.len());
         for (group, paths) in &choices {
             let path = paths.get(variant).unwrap_or(&paths[0]);
-            Builder::new(group, path, &mut partial.instrs, &mut known)
-                .build_members(&mut partial.results);
+            let needed = path.stages.iter().map(|it| group.keys(group.inside(&it.1))).collect();
+            let mut builder = Builder { group, path, pool, needed, built: FxHashMap::default() };
+            group.members.iter().for_each(|it| results[it.index] = Some(builder.finish(it)));
         }
-        partial
+        Draft::new(task, &pool.instrs, &results)
     };
     (0..variants).map(build_variant).collect()
 }
 
 /// Turns a path into instructions, making only the registers that hold a wanted byte.
-struct Builder<'a> {
+struct Builder<'a, 't> {
     group: &'a Group,
     path: &'a Path,
-    instrs: &'a mut Vec<Instr>,
-    known: &'a mut FxHashMap<Instr, Id>,
+    pool: &'a mut Pool<'t>,
     /// For each level below the top, the registers that are needed.
     needed: Vec<AddressSet>,
     built: FxHashMap<(usize, Address), Id>,
 }
 
-impl<'a> Builder<'a> {
-    fn new(
-        group: &'a Group,
-        path: &'a Path,
-        instrs: &'a mut Vec<Instr>,
-        known: &'a mut FxHashMap<Instr, Id>,
-    ) -> Self {
-        let keys = |(_, layout): &(_, Layout)| {
-            let mut keys = Vec::new();
-            group.keys(group.inside(layout), &mut keys);
-            keys
+impl Builder<'_, '_> {
+    fn finish(&mut self, member: &Member) -> Id {
+        let (top, held_at) = (self.path.top, member.position_in(&self.path.top));
+        let id = self.build(0, &top, member.address & !self.group.inside(&top));
+        let kind = match self.path.finish {
+            Finish::Shift if held_at != member.position => {
+                Kind::Move(Move::shift(held_at + REGISTER_BYTES - member.position))
+            }
+            Finish::Broadcast { bytes } => Kind::broadcast(bytes, held_at),
+            _ => return id,
         };
-        Builder {
-            group,
-            path,
-            instrs,
-            known,
-            needed: path.stages.iter().map(keys).collect(),
-            built: FxHashMap::default(),
-        }
-    }
-
-    fn add(&mut self, kind: Kind, lhs: Id, rhs: Id) -> Id {
-        let instr = Instr { kind, lhs, rhs };
-        *self.known.entry(instr).or_insert_with(|| {
-            self.instrs.push(instr);
-            self.instrs.len() as Id - 1
-        })
-    }
-
-    fn build_members(&mut self, results: &mut [Option<Id>]) {
-        let (group, top) = (self.group, self.path.top);
-        for member in &group.members {
-            let id = self.build(0, &top, member.address & !group.inside(&top));
-            let (wanted_at, held_at) = (member.position, member.position_in(&top));
-            results[member.index] = Some(match self.path.finish {
-                Finish::Shift if held_at != wanted_at => {
-                    self.add(Kind::Move(Move::shift(held_at + REGISTER_BYTES - wanted_at)), id, id)
-                }
-                Finish::Broadcast { bytes } => self.add(
-                    Kind::Broadcast { bytes: bytes as u8, from: (held_at & !(bytes - 1)) as u8 },
-                    id,
-                    id,
-                ),
-                _ => id,
-            });
-        }
+        self.pool.add(kind.on(id, id))
     }
 
     /// The register at a level whose address bits outside the layout are those of `key`.
@@ -126,17 +85,12 @@ impl<'a> Builder<'a> {
         let outside = !self.group.inside(operands);
         let [lhs, rhs] = [lower, lower ^ follow].map(|side| {
             let key = (key | side) & outside;
-            let is_needed = self.needed[level]
-                .get(register_of(key))
-                .is_some_and(|keys| keys >> position_of(key) & 1 == 1);
-            is_needed.then(|| self.build(level + 1, operands, key))
+            let keys = self.needed[level].get(register_of(key)).unwrap_or(&0);
+            (keys >> position_of(key) & 1 == 1).then(|| self.build(level + 1, operands, key))
         });
         let either = lhs.or(rhs).expect("a needed register has a needed operand");
-        let id = self.add(
-            Kind::Move(move_for(stage, operands, key)),
-            lhs.unwrap_or(either),
-            rhs.unwrap_or(either),
-        );
+        let kind = Kind::Move(move_for(stage, operands, key));
+        let id = self.pool.add(kind.on(lhs.unwrap_or(either), rhs.unwrap_or(either)));
         self.built.insert((level, key), id);
         id
     }

@@ -7,11 +7,9 @@ use std::sync::LazyLock;
 
 use rustc_hash::FxHashMap;
 
-use super::layout::{AddressSet, Group, Layout, REPEAT, Token, UNUSED};
+use super::layout::{Group, Layout, REPEAT, Token, UNUSED};
 use super::stage::{FOREIGN, PLACE_VALUE, SLOTS, Stage};
-use crate::hw::modes::{REGISTER_BYTES, Target};
-use crate::shuffle::Op;
-use crate::shuffle::search::limits::*;
+use crate::hw::modes::Target;
 use crate::shuffle::search::model::*;
 
 static RANKS: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/ranks.bin"));
@@ -57,20 +55,17 @@ pub struct Pathfinder<'a> {
     fewest_registers: usize,
     source_registers: usize,
     counts: FxHashMap<Address, usize>,
-    scratch: AddressSet,
     /// The least cost and constants with which a layout was entered, and how often.
     visited: FxHashMap<(Layout, u8), (usize, u8)>,
     path: Path,
-    pub shortest: Option<Path>,
-    pub least_total: Option<Path>,
+    /// The shortest path, and that with the least instructions and constants together.
+    pub best: Option<[Path; 2]>,
     pub steps: i64,
 }
 
 fn stage_move(stage: &Stage, high: bool) -> Move {
-    match stage.mode {
-        Some(mode) => Move::shuffle(mode.other_half().filter(|_| high).unwrap_or(mode)),
-        None => Move::shift(REGISTER_BYTES / 2),
-    }
+    let half = stage.mode.map(|mode| mode.other_half().filter(|_| high).unwrap_or(mode));
+    half.map_or(Move::shift(REGISTER_BYTES / 2), Move::shuffle)
 }
 
 /// The instruction for the register whose address bits outside `operands` are those of `key`.
@@ -90,10 +85,8 @@ fn undo(stage: &Stage, layout: &Layout) -> Layout {
         tokens[from % (SLOTS + 2)] = layout.tokens[slot];
         inverted |= (layout.inverted >> slot & 1) << from;
     }
-    Layout {
-        tokens: std::array::from_fn(|slot| tokens[slot]),
-        inverted: (inverted ^ stage.inverts) & POSITION as u8,
-    }
+    let inverted = (inverted ^ stage.inverts) & POSITION as u8;
+    Layout { tokens: std::array::from_fn(|slot| tokens[slot]), inverted }
 }
 
 fn entered(mut layout: Layout, slot: usize, token: Token, inverted: bool) -> Layout {
@@ -113,24 +106,21 @@ fn encode(layout: &Layout) -> (usize, u8) {
 
 impl<'a> Pathfinder<'a> {
     pub fn new(task: &'a Task, group: &'a Group, steps: i64) -> Pathfinder<'a> {
+        let halves = |stage| (stage, [false, true].map(|high| Moves::of(stage_move(stage, high))));
+        let mut stages = Vec::from_iter(STAGES[task.options.target as usize].iter().map(halves));
         let allowed = task.moves(1);
+        stages.retain(|(_, halves)| !allowed.and(halves[0]).is_empty());
         let bytes: u32 = group.addresses.iter().map(|positions| positions.count_ones()).sum();
         Pathfinder {
             task,
             group,
-            stages: STAGES[task.options.target as usize]
-                .iter()
-                .filter(|stage| allowed.has(stage_move(stage, false)))
-                .map(|stage| (stage, [false, true].map(|high| Moves::of(stage_move(stage, high)))))
-                .collect(),
+            stages,
             fewest_registers: (bytes as usize).div_ceil(REGISTER_BYTES),
             source_registers: group.addresses.iter().filter(|&&positions| positions != 0).count(),
             counts: FxHashMap::default(),
-            scratch: Vec::new(),
             visited: FxHashMap::default(),
             path: Path::at(group.layout),
-            shortest: None,
-            least_total: None,
+            best: None,
             steps,
         }
     }
@@ -138,57 +128,36 @@ impl<'a> Pathfinder<'a> {
     #[inline]
     fn look_up(&self, code: usize, inverted: u8) -> usize {
         let rank = usize::from(u16::from_le_bytes([RANKS[2 * code], RANKS[2 * code + 1]]));
-        usize::from(
-            DISTANCES[rank << SLOTS | usize::from(inverted)]
-                >> (4 * self.task.options.target as u8)
-                & 15,
-        )
-    }
-
-    fn distance(&self, layout: &Layout) -> usize {
-        let (code, own) = encode(layout);
-        self.look_up(code, layout.inverted & own)
+        let both_targets = DISTANCES[rank << SLOTS | usize::from(inverted)];
+        usize::from(both_targets >> (4 * self.task.options.target as u8) & 15)
     }
 
     /// How many registers the group fills with these address bits inside.
     fn count(&mut self, inside: Address) -> usize {
         *self.counts.entry(inside & self.group.varying).or_insert_with(|| {
-            self.group.keys(inside, &mut self.scratch);
-            self.scratch.iter().map(|keys| keys.count_ones() as usize).sum()
+            self.group.keys(inside).iter().map(|keys| keys.count_ones() as usize).sum()
         })
     }
 
     /// The least that so many stages can cost: a stage at most halves or doubles the count.
     fn least_cost(&self, count: usize, stages: usize) -> usize {
-        let least = |stage: usize| {
-            (count >> stage)
-                .max(self.source_registers >> (stages - stage))
-                .max(self.fewest_registers)
-        };
-        (0..stages).map(least).sum()
+        let least = |stage: usize| (count >> stage).max(self.source_registers >> (stages - stage));
+        (0..stages).map(|stage| least(stage).max(self.fewest_registers)).sum()
     }
 
     /// The ways to start: what the unused slots may stand for, with or without a finishing step.
-    pub fn starts(&mut self) -> Vec<(usize, Path)> {
+    fn starts(&mut self) -> Vec<(usize, Path)> {
         let layout = self.group.layout;
-        let slots_with = |token: Token| {
-            (0..SLOTS).fold(0u8, |set, slot| set | u8::from(layout.tokens[slot] == token) << slot)
-        };
+        let slots_with = |token| set_of((0..SLOTS).filter(|&at| layout.tokens[at] == token)) as u8;
         let (unused, repeated) = (slots_with(UNUSED), slots_with(REPEAT));
         let mut finishes = vec![(Finish::Nothing, 0)];
         if unused != 0 && self.task.allows(Op::Shift) {
             finishes.push((Finish::Shift, unused));
         }
-        let lowest_free = (POSITION as u8 & !(unused | repeated))
-            .checked_ilog2()
-            .map_or(0, |slot| slot as usize + 1);
-        if self.task.allows(Op::Broadcast)
-            && 1 << lowest_free <= self.task.options.target.widest_broadcast_bytes()
-        {
-            finishes.push((
-                Finish::Broadcast { bytes: 1 << lowest_free },
-                POSITION as u8 >> lowest_free << lowest_free,
-            ));
+        let bytes = (usize::from(POSITION as u8 & !(unused | repeated)) + 1).next_power_of_two();
+        let widest = self.task.options.target.widest_broadcast_bytes();
+        if self.task.allows(Op::Broadcast) && bytes <= widest {
+            finishes.push((Finish::Broadcast { bytes }, (REGISTER_BYTES - bytes) as u8));
         }
         let results = self.count(self.group.inside(&layout));
         let (members, mut starts) = (&self.group.members, Vec::new());
@@ -199,19 +168,11 @@ impl<'a> Pathfinder<'a> {
             layouts.retain(|&(distance, _)| distance <= nearest + 1);
             layouts.sort_by_key(|&(distance, _)| distance);
             starts.extend(layouts.into_iter().take(PATH_STARTS).map(|(distance, top)| {
-                let cost = match finish {
-                    Finish::Nothing => 0,
-                    Finish::Shift => members
-                        .iter()
-                        .filter(|member| member.position_in(&top) != member.position)
-                        .count()
-                        .min(results),
-                    Finish::Broadcast { .. } => results,
-                };
-                let moves = if finish == Finish::Shift {
-                    Moves::of(Move::shift(1))
-                } else {
-                    Moves::default()
+                let moved = members.iter().filter(|it| it.position_in(&top) != it.position);
+                let (cost, moves) = match finish {
+                    Finish::Nothing => (0, Moves::default()),
+                    Finish::Shift => (moved.count().min(results), Moves::of(Move::shift(1))),
+                    Finish::Broadcast { .. } => (results, Moves::default()),
                 };
                 (distance, Path { finish, cost, moves, ..Path::at(top) })
             }));
@@ -224,15 +185,14 @@ impl<'a> Pathfinder<'a> {
     /// Lets each `fixed` slot stand for a constant position bit, and each `free` one for any.
     fn bind(&self, layout: Layout, fixed: u8, free: u8, found: &mut Vec<(usize, Layout)>) {
         let Some(slot) = bits((fixed | free).into()).next() else {
-            return found.push((self.distance(&layout), layout));
+            let (code, own) = encode(&layout);
+            return found.push((self.look_up(code, layout.inverted & own), layout));
         };
         let (is_free, value) = (free >> slot & 1 == 1, layout.inverted >> slot & 1 == 1);
         let (fixed, free) = (fixed & !(1 << slot), free & !(1 << slot));
-        let outside = POSITION
-            & !self.group.inside(&layout)
-            & if is_free { POSITION } else { !self.group.varying };
-        // With many open slots, trying only the bits near each keeps the choices in the hundreds.
-        let reach = if (fixed | free).count_ones() >= 4 { 1 } else { SLOTS };
+        let varying = if is_free { 0 } else { self.group.varying };
+        let outside = POSITION & !self.group.inside(&layout) & !varying;
+        let reach = if (fixed | free).count_ones() >= MANY_OPEN_SLOTS { 1 } else { SLOTS };
         for token in bits(outside.into()).filter(|token| token.abs_diff(slot) <= reach) {
             let inverted = !is_free && value != self.group.constant(token as Token);
             self.bind(entered(layout, slot, token as Token, inverted), fixed, free, found);
@@ -242,11 +202,9 @@ impl<'a> Pathfinder<'a> {
         }
     }
 
-    /// Finds the shortest path and the one with the least instructions and constants together.
-    pub fn search(&mut self, starts: &[(usize, Path)]) {
-        let length = |(distance, start): &(usize, Path)| {
-            distance + usize::from(start.finish != Finish::Nothing)
-        };
+    pub fn search(&mut self) {
+        let starts = self.starts();
+        let length = |it: &(usize, Path)| it.0 + usize::from(it.1.finish != Finish::Nothing);
         let fewest = starts.iter().map(length).min().unwrap_or(0);
         for stages in fewest..=fewest + PATH_SLACK {
             self.visited.clear();
@@ -258,14 +216,9 @@ impl<'a> Pathfinder<'a> {
     }
 
     fn improves(&self, cost: usize, constants: usize) -> [bool; 2] {
-        [
-            self.shortest
-                .as_ref()
-                .is_none_or(|best| (cost, constants) < (best.cost, best.moves.len())),
-            self.least_total
-                .as_ref()
-                .is_none_or(|best| (cost + constants, cost) < (best.total(), best.cost)),
-        ]
+        let Some([shortest, least]) = &self.best else { return [true; 2] };
+        let is_shorter = (cost, constants) < (shortest.cost, shortest.moves.len());
+        [is_shorter, (cost + constants, cost) < (least.total(), least.cost)]
     }
 
     /// Tries every way to reach the sources in exactly `left` stages.
@@ -275,32 +228,26 @@ impl<'a> Pathfinder<'a> {
         let (cost, moves) = (self.path.cost, self.path.moves);
         let constants = moves.len();
         let least = cost + self.least_cost(count, left);
-        let [shorter, smaller] = self.improves(least, constants);
+        let gains = self.improves(least, constants);
         if left == 0 {
-            if shorter {
-                self.shortest = Some(self.path.clone());
-            }
-            if smaller {
-                self.least_total = Some(self.path.clone());
-            }
-            return;
+            let best = self.best.get_or_insert_with(|| [self.path.clone(), self.path.clone()]);
+            return (0..2).filter(|&it| gains[it]).for_each(|it| best[it] = self.path.clone());
         }
-        if !(shorter || smaller) || self.steps < 0 || !self.is_fresh(layout, left, cost + constants)
-        {
+        if gains == [false; 2] || self.steps < 0 || !self.is_fresh(layout, left, cost + constants) {
             return;
         }
         let outside = !inside & (POSITION | self.group.varying);
         // Register bits are alike, so one stands for all.
-        let entrants =
-            outside & POSITION | (outside & !POSITION) & (outside & !POSITION).wrapping_neg();
+        let registers = outside & !POSITION;
+        let entrants = outside & POSITION | registers & registers.wrapping_neg();
         let any_inverted = layout.inverted & encode(&layout).1 != 0;
         let symbols = layout.tokens.map(|token| usize::from(token.min(FOREIGN)));
-        for index in 0..2 * self.stages.len() {
-            // Stages whose constants are loaded go first.
-            let (stage, halves) =
-                self.stages[index.checked_sub(self.stages.len()).unwrap_or(index)];
+        let stages = self.stages.len();
+        // Stages whose constants are loaded go first.
+        for index in 0..2 * stages {
+            let (stage, halves) = self.stages[index.checked_sub(stages).unwrap_or(index)];
             let is_loaded = !moves.and(halves[0].or(halves[1])).is_empty();
-            if is_loaded != (index < self.stages.len()) {
+            if is_loaded != (index < stages) {
                 continue;
             }
             if !is_loaded && self.improves(least, constants + 1) == [false; 2] {
@@ -308,26 +255,21 @@ impl<'a> Pathfinder<'a> {
             }
             self.steps -= 1;
             // The operands' code, without the cost of their layout.
-            let weights =
-                stage.operand_slot.iter().map(|&from| PLACE_VALUE.get(from).unwrap_or(&0));
+            let weights = stage.operand_slot.iter().map(|&at| PLACE_VALUE.get(at).unwrap_or(&0));
             let code: usize = weights.zip(symbols).map(|(weight, symbol)| weight * symbol).sum();
-            let code = code
-                + stage.swap.map_or(0, |swap| usize::from(FOREIGN) * PLACE_VALUE[swap.entering]);
             let inverted = (any_inverted || stage.inverts != 0).then(|| undo(stage, &layout));
             let flags = inverted.map_or(0, |operands| operands.inverted & encode(&operands).1);
             let Some(swap) = stage.swap else {
                 if self.look_up(code, flags) < left {
-                    self.descend(stage, undo(stage, &layout), count, halves[0], left);
+                    self.descend((stage, undo(stage, &layout)), count, halves[0], left);
                 }
                 continue;
             };
             for token in bits((entrants | 1 << UNUSED).into()).map(|token| token as Token) {
-                let code =
-                    code - usize::from(FOREIGN.saturating_sub(token)) * PLACE_VALUE[swap.entering];
+                let code = code + usize::from(token.min(FOREIGN)) * PLACE_VALUE[swap.entering];
                 let both_ways = token < FOREIGN && any_inverted;
-                for inverted in
-                    [false, true].into_iter().take(1 + usize::from(both_ways || token == UNUSED))
-                {
+                let ways = 1 + usize::from(both_ways || token == UNUSED);
+                for inverted in [false, true].into_iter().take(ways) {
                     let flags = flags | u8::from(inverted && both_ways) << swap.entering;
                     if self.look_up(code, flags) < left {
                         let used = match token {
@@ -335,28 +277,20 @@ impl<'a> Pathfinder<'a> {
                             _ if self.group.varying >> token & 1 == 1 => halves[0].or(halves[1]),
                             _ => halves[usize::from(inverted != self.group.constant(token))],
                         };
-                        let operands =
-                            entered(undo(stage, &layout), swap.entering, token, inverted);
-                        self.descend(stage, operands, count, used, left);
+                        let below = entered(undo(stage, &layout), swap.entering, token, inverted);
+                        self.descend((stage, below), count, used, left);
                     }
                 }
             }
         }
     }
 
-    fn descend(
-        &mut self,
-        stage: &'static Stage,
-        operands: Layout,
-        count: usize,
-        used: Moves,
-        left: usize,
-    ) {
+    fn descend(&mut self, stage: (&'static Stage, Layout), count: usize, used: Moves, left: usize) {
         let (cost, moves) = (self.path.cost, self.path.moves);
         (self.path.cost, self.path.moves) = (cost + count, moves.or(used));
-        self.path.stages.push((stage, operands));
+        self.path.stages.push(stage);
         self.steps -= 1;
-        self.extend(operands, left - 1);
+        self.extend(stage.1, left - 1);
         self.path.stages.pop();
         (self.path.cost, self.path.moves) = (cost, moves);
     }
@@ -372,36 +306,24 @@ impl<'a> Pathfinder<'a> {
 
     /// For each two-register transpose, the cheapest path that repeats only it.
     pub fn single_transpose_paths(&mut self, cost_limit: usize) -> Vec<Path> {
-        let stages: Vec<_> = self
-            .stages
-            .iter()
-            .map(|&(stage, _)| stage)
-            .filter(|stage| stage.swap.is_some())
-            .collect();
-        let repeat = |stage| {
-            let most = (cost_limit / self.fewest_registers).min(SLOTS + PATH_SLACK);
-            (1..=most)
-                .find_map(|times| self.repeat(stage, times))
-                .filter(|path| path.cost <= cost_limit)
-        };
-        stages.into_iter().filter_map(repeat).collect()
+        let most = (cost_limit / self.fewest_registers).min(SLOTS + PATH_SLACK);
+        let stages =
+            Vec::from_iter(self.stages.iter().map(|it| it.0).filter(|it| it.swap.is_some()));
+        let repeat = |stage| (1..=most).find_map(|times| self.repeat(stage, times));
+        stages.into_iter().filter_map(repeat).filter(|path| path.cost <= cost_limit).collect()
     }
 
     /// A slot's way through the stages is fixed, so its last place says what must enter it.
     fn repeat(&mut self, stage: &'static Stage, times: usize) -> Option<Path> {
-        let last_place = |slot: usize, times: usize| {
-            (0..times).try_fold(slot, |slot, _| stage.operand_slot.get(slot).copied())
-        };
-        let last_place = |slot, times| last_place(slot, times).filter(|&slot| slot < SLOTS);
+        let next = |slot: usize, _| Some(stage.operand_slot[slot]).filter(|&slot| slot < SLOTS);
+        let last_place = |slot, times| (0..times).try_fold(slot, next).map(|home| home as Token);
         let (group, entering) = (self.group, stage.swap?.entering);
         let mut layout = group.layout;
         for slot in 0..SLOTS {
-            let Some(home) = last_place(slot, times).map(|home| home as Token) else { continue };
+            let Some(home) = last_place(slot, times) else { continue };
             let (token, inverted) = (layout.tokens[slot], layout.inverted >> slot & 1 == 1);
-            let stands_for_it = token == UNUSED
-                && group.varying >> home & 1 == 0
-                && inverted == group.constant(home);
-            if !stands_for_it && (token != home || inverted) {
+            let is_alike = group.varying >> home & 1 == 0 && inverted == group.constant(home);
+            if (token != UNUSED || !is_alike) && (token != home || inverted) {
                 return None;
             }
             layout = entered(layout, slot, home, false);
@@ -410,9 +332,8 @@ impl<'a> Pathfinder<'a> {
         for left in (0..times).rev() {
             let outside = !group.inside(&layout);
             // A slot that leaves again may as well halve the count until then.
-            let passing =
-                || bits((outside & group.varying).into()).last().map_or(UNUSED, |bit| bit as Token);
-            let token = last_place(entering, left).map_or_else(passing, |home| home as Token);
+            let passing = (outside & group.varying).checked_ilog2().map(|bit| bit as Token);
+            let token = last_place(entering, left).or(passing).unwrap_or(UNUSED);
             if token != UNUSED && outside >> token & 1 == 0 {
                 return None;
             }
