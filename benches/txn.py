@@ -103,16 +103,19 @@ def linting():
 def binding():
     builder = txn.TransferBuilder("npu2")
     builder.drain(arg=1, col=0, channel=0, dtype="bf16", sizes=[64])
-    patcher = txn.Patcher(builder.finish())
-    patcher.offset("position", patcher.transfers(), dtype="bf16")
-    patcher.length("count", patcher.transfers(), dtype="bf16")
+    patcher, bounded = (txn.Patcher(builder.finish(), arg_bytes=n) for n in (None, {1: 1 << 30}))
+    for each in (patcher, bounded):
+        each.offset("position", each.transfers(), dtype="bf16")
+        each.length("count", each.transfers(), dtype="bf16")
     values = range(64, 64 * 100_001, 64)
-    one, two = race(
+    one, two, together = race(
         5,
         lambda: [patcher.bind(position=value) for value in values],
         lambda: [patcher.bind(position=value, count=value) for value in values],
+        lambda: [bounded.bind(position=value, count=value) for value in values],
     )
     print(f"bind: {one * 10:.2f} us for one site, {two * 10:.2f} us for two")
+    print(f"bind: {together * 10:.2f} us for two that share a bound")
 
 
 if __name__ == "__main__":
