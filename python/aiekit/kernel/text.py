@@ -29,7 +29,9 @@ def _rows(kernel: KernelValue) -> Iterator[tuple[str, str]]:
     yield "in", f"{wording.describe_window(layout.source)}, {planned.job.in_bytes} bytes"
     yield "out", f"{wording.describe_window(layout.result)}, {planned.job.out_bytes} bytes"
     if kernel.scratch_bytes:
-        yield "scratch", f"{kernel.scratch_bytes} bytes"
+        room = native.MEMORY_BYTES - planned.core_in_bytes - planned.core_out_bytes
+        place = ", which need a neighbouring tile's memory" * (kernel.scratch_bytes > room)
+        yield "scratch", f"{kernel.scratch_bytes} bytes{place}"
     for side, dims in (("in", kernel.dma_in), ("out", kernel.dma_out)):
         if dims:
             yield f"DMA {side}", f"{wording.format_dims(dims)} as (size, stride) in 32-bit words"

@@ -135,6 +135,9 @@ fn two_odd_sides_go_through_scratch_and_beat_the_stream() {
 #[test]
 fn the_largest_and_the_most_awkward_tiles_get_a_kernel() {
     assert_eq!(assert_laws(&transpose(2, 128, 128), Options::default()).code().scratch_bytes, 512);
+    // Rather than scalars, a neighbour's memory.
+    let crowded = plan(&job(4, &[4, 14, 7, 14], &[0, 1, 2, 3], &[0, 2, 1, 3]), Options::default());
+    assert!(!has_scalars(&crowded) && crowded.code().scratch_bytes >= crowded.job().out_bytes());
     assert!(has_scalars(&assert_laws(&transpose(1, 181, 181), Options::default())));
     assert_eq!(assert_laws(&Job::new(1, Vec::new()).unwrap(), Options::default()).cycles(), 11);
 }

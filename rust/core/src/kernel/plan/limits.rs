@@ -23,10 +23,10 @@ impl Limits {
     pub fn of(effort: Effort) -> Limits {
         match effort {
             Effort::Default => Limits {
-                gathers: 3500,
+                gathers: 3000,
                 path_steps: 1000,
-                all_path_steps: 60_000,
-                halves: 12_000,
+                all_path_steps: 40_000,
+                halves: 10_000,
                 splits: 3,
                 fast_enough: 4,
                 is_thorough: false,

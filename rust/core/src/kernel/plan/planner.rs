@@ -28,6 +28,15 @@ use crate::kernel::{
 /// Spills may take this much even where the buffers leave no room, as a compiler's take the stack.
 const LEAST_SCRATCH_BYTES: usize = DEFAULT_STACK_BYTES as usize;
 
+/// How much of the shuffle search a tile gets.
+#[derive(Clone, Copy, PartialEq)]
+enum Care {
+    /// None if it is fast without. For the legs of routes, which are many.
+    Sparing,
+    Plain,
+    EveryPhrasing,
+}
+
 pub struct Planner<'a> {
     target: Target,
     limits: Limits,
@@ -35,6 +44,7 @@ pub struct Planner<'a> {
     searches: Searches<'a>,
     paths: Paths,
     passes: FxHashMap<Pass, Front>,
+    halves_left: usize,
     /// How much of `out` an early pass may rest the data in: none if it has gaps.
     spare_out_bytes: usize,
 }
@@ -50,52 +60,61 @@ impl<'a> Planner<'a> {
             searches,
             paths,
             passes: FxHashMap::default(),
+            halves_left: 0,
             spare_out_bytes: 0,
         }
     }
 
     /// Scalar code only competes with vector code that has scalar steps anyway.
     pub fn any_code(&mut self, job: &Job, split: Split) -> Code {
-        let has_scalars = |code: &Code| {
-            code.nests
-                .iter()
-                .flat_map(|nest| &nest.body)
-                .any(|step| matches!(step, Step::Copy { .. }))
-        };
-        let vector = self.vector_code(job, &split);
+        let vector = self.vector_code(job, &split).or_else(|| self.with_neighbours(job, &split));
         let scalar =
             vector.as_ref().is_none_or(has_scalars).then(|| self.scalar(whole_pass(job, &split)));
         let codes = vector.into_iter().chain(scalar.and_then(|front| front.fastest(self.target)));
         codes.min_by_key(Code::cycles).expect("a scalar loop always fits")
     }
 
-    /// The core's share of a split.
+    /// The core's share of a split, within the core's own memory.
     pub fn vector_code(&mut self, job: &Job, split: &Split) -> Option<Code> {
-        let pass = whole_pass(job, split);
-        let has_gaps = pass.destination.bytes > job.written_bytes();
-        self.spare_out_bytes = if has_gaps { 0 } else { pass.destination.bytes };
-        let room = MEMORY_BYTES.checked_sub(pass.source.bytes + pass.destination.bytes)?;
+        let room = room(&whole_pass(job, split))?;
         // Scratch beyond twice the output is only worth having in place of scalar code.
         let allowances = [room.min(2 * job.written_bytes()), room];
-        let spares = allowances.map(|bytes| 0..bytes.max(LEAST_SCRATCH_BYTES)).into_iter().dedup();
-        let halves = self.limits.halves;
-        let mut fronts = spares.map(|spare| {
-            self.limits.halves = halves;
-            self.best(&Pass { spare, ..pass.clone() })
-        });
-        let code = fronts.find(|front| !front.is_empty())?.fastest(self.target)?;
+        let mut allowances =
+            allowances.map(|bytes| bytes.max(LEAST_SCRATCH_BYTES)).into_iter().dedup();
+        allowances.find_map(|bytes| self.with_scratch(job, split, bytes))
+    }
+
+    /// A core also reaches its neighbours' memory, which is worth taking if no scalars remain.
+    fn with_neighbours(&mut self, job: &Job, split: &Split) -> Option<Code> {
+        let (pass, bytes) = (whole_pass(job, split), MEMORY_BYTES.min(2 * job.written_bytes()));
+        let has_ragged_end =
+            [pass.source, pass.destination].iter().any(|end| end.vector_bytes() < end.bytes);
+        if has_ragged_end || room(&pass)? >= bytes {
+            return None;
+        }
+        self.with_scratch(job, split, bytes).filter(|code| !has_scalars(code))
+    }
+
+    fn with_scratch(&mut self, job: &Job, split: &Split, bytes: usize) -> Option<Code> {
+        let pass = Pass { spare: 0..bytes, ..whole_pass(job, split) };
+        let has_gaps = pass.destination.bytes > job.written_bytes();
+        self.spare_out_bytes = if has_gaps { 0 } else { pass.destination.bytes };
+        self.halves_left = self.limits.halves;
+        let code = self.best(&pass).fastest(self.target)?;
         Some(Code { dma_in: split.dma_in.clone(), dma_out: split.dma_out.clone(), ..code })
     }
 
     /// In one pass or, if that is slow, in several.
     fn best(&mut self, pass: &Pass) -> Front {
-        let mut front = self.single(pass, true);
+        let mut front = self.single(pass, Care::Plain);
         let registers = pass.written_bytes().div_ceil(REGISTER_BYTES);
         let enough = self.limits.fast_enough * registers + 2 * LOOP_ENTRY_CYCLES;
         if front.fewest_cycles() <= enough || pass.cell.len() > 1 {
             return front;
         }
-        let kinds = [routes::splits, routes::paddings, routes::streams];
+        self.halves_left = self.halves_left.max(self.limits.halves / 2);
+        // The surest come first, since they set the mark that cuts the others short.
+        let kinds = [routes::side_by_side, routes::streams, routes::splits, routes::paddings];
         let routes = kinds.map(|kind| kind(pass, self.spare_out_bytes)).concat();
         // Every route gets its turn before any has its own passes split.
         for (plan, route) in iproduct!([Planner::whole_leg, Planner::split_leg], &routes) {
@@ -114,7 +133,8 @@ impl<'a> Planner<'a> {
         let mut so_far = Front::start();
         for (done, leg) in legs.iter().enumerate() {
             let bytes_left: usize = legs[done..].iter().map(Pass::written_bytes).sum();
-            let least = bytes_left / widest_access_bytes(self.target);
+            let entries = (legs.len() - done) * LOOP_ENTRY_CYCLES;
+            let least = bytes_left / widest_access_bytes(self.target) + entries;
             if so_far.fewest_cycles().saturating_add(least) >= to_beat {
                 return Front::default();
             }
@@ -124,7 +144,7 @@ impl<'a> Planner<'a> {
     }
 
     fn whole_leg(&mut self, leg: &Pass) -> Front {
-        self.single(leg, false)
+        self.single(leg, Care::Sparing)
     }
 
     /// Two passes may take less code than one, and so leave the other legs more.
@@ -138,37 +158,42 @@ impl<'a> Planner<'a> {
         front
     }
 
-    fn single(&mut self, pass: &Pass, is_whole_job: bool) -> Front {
+    fn single(&mut self, pass: &Pass, care: Care) -> Front {
         if let Some(front) = self.passes.get(pass) {
             return front.clone();
         }
-        if self.limits.halves == 0 {
+        if self.halves_left == 0 {
             return Front::default();
         }
         let (shared, map) = (Rc::new(pass.clone()), Map::new(pass));
         let mut front = Front::default();
         let mut tried = Vec::new();
+        let copy = pass.written_bytes().div_ceil(widest_access_bytes(self.target));
         for steps in step_choices(pass) {
+            if front.fewest_cycles() <= copy + LOOP_ENTRY_CYCLES {
+                tried.clear();
+                break;
+            }
             if let Some(tiling) = map.tiling(&steps, self.target) {
-                let own = self.tiled(&shared, &tiling, &[Phrasing::Plain]);
+                let own = self.tiled(&shared, &tiling, care);
                 tried.push((own.fewest_cycles(), tiling));
                 front.merge(own);
             }
         }
         // Where the search had a say, the best few tilings get a second opinion.
-        if is_whole_job && !front.is_empty() && self.searches.is_used() {
+        if care == Care::Plain && !front.is_empty() && self.searches.is_used() {
             self.searches.allow(self.limits.gathers / 2);
             let near = front.fewest_cycles() * 9 / 8;
             tried.sort_by_key(|&(cycles, _)| cycles);
             for (_, tiling) in tried.iter().take(3).filter(|&&(cycles, _)| cycles <= near) {
-                front.merge(self.tiled(&shared, tiling, &Phrasing::ALL));
+                front.merge(self.tiled(&shared, tiling, Care::EveryPhrasing));
             }
         }
         self.passes.insert(pass.clone(), front.clone());
         front
     }
 
-    fn tiled(&mut self, pass: &Rc<Pass>, tiling: &Tiling, phrasings: &[Phrasing]) -> Front {
+    fn tiled(&mut self, pass: &Rc<Pass>, tiling: &Tiling, care: Care) -> Front {
         let mut recipes = vec![None; tiling.tiles.len()];
         let mut so_far = Front::start();
         // Blocks without loops come last, where they can be joined.
@@ -177,36 +202,39 @@ impl<'a> Planner<'a> {
                 return Front::default();
             }
             let tile = &tiling.tiles[block.tile];
-            let recipes =
-                recipes[block.tile].get_or_insert_with(|| self.recipes(tile, pass, phrasings));
+            let recipes = recipes[block.tile].get_or_insert_with(|| self.recipes(tile, pass, care));
             so_far = so_far.then(&arrangements(pass, block, recipes));
         }
         so_far
     }
 
-    fn recipes(&mut self, tile: &Tile, pass: &Pass, phrasings: &[Phrasing]) -> Rc<[Recipe]> {
-        self.limits.halves = self.limits.halves.saturating_sub(tile.pieces.len());
+    fn recipes(&mut self, tile: &Tile, pass: &Pass, care: Care) -> Rc<[Recipe]> {
+        self.halves_left = self.halves_left.saturating_sub(tile.pieces.len());
         let networks = networks(tile, &mut self.paths);
-        let mut programs = networks.programs;
-        programs.extend(runs::programs(tile));
-        if !networks.is_settled || self.limits.is_thorough {
-            for (&phrasing, whole_loads, whole_stores) in
-                iproduct!(phrasings, [false, true], [false, true])
-            {
-                if whole_loads <= tile.whole_loads && whole_stores <= tile.whole_stores {
-                    let found = self.searches.program(
-                        tile,
-                        Pairing { whole_loads, whole_stores },
-                        phrasing,
-                    );
-                    programs.extend(found.as_ref().and_then(Program::with_shortcuts));
-                    programs.extend(found);
-                }
+        let (mut recipes, target) = (Vec::new(), self.target);
+        let offer = |program: Program, recipes: &mut Vec<Recipe>| {
+            if let Some(recipe) = allocate(&program, pass, target) {
+                recipe.offer(recipes);
             }
+        };
+        for program in networks.programs.into_iter().chain(runs::programs(tile)) {
+            offer(program, &mut recipes);
         }
-        let mut recipes = Vec::new();
-        for recipe in programs.iter().filter_map(|program| allocate(program, pass, self.target)) {
-            recipe.offer(&mut recipes);
+        let is_fast = recipes.iter().any(|recipe| recipe.usage.interval() <= tile.pieces.len());
+        if !self.limits.is_thorough && (networks.is_settled || care == Care::Sparing && is_fast) {
+            return recipes.into();
+        }
+        let phrasings =
+            if care == Care::EveryPhrasing { &Phrasing::ALL[..] } else { &[Phrasing::Plain] };
+        for (&phrasing, whole_loads, whole_stores) in
+            iproduct!(phrasings, [false, true], [false, true])
+        {
+            if whole_loads <= tile.whole_loads && whole_stores <= tile.whole_stores {
+                let found =
+                    self.searches.program(tile, Pairing { whole_loads, whole_stores }, phrasing);
+                let shorter = found.as_ref().and_then(Program::with_shortcuts);
+                shorter.into_iter().chain(found).for_each(|program| offer(program, &mut recipes));
+            }
         }
         recipes.into()
     }
@@ -232,6 +260,15 @@ impl<'a> Planner<'a> {
         let recipes = allocate(&Program::new(&tile), &pass, self.target).into_iter().collect();
         arrangements(&Rc::new(pass), &block, &recipes)
     }
+}
+
+fn has_scalars(code: &Code) -> bool {
+    code.nests.iter().flat_map(|nest| &nest.body).any(|step| matches!(step, Step::Copy { .. }))
+}
+
+/// What the buffers leave of the core's memory.
+fn room(pass: &Pass) -> Option<usize> {
+    MEMORY_BYTES.checked_sub(pass.source.bytes + pass.destination.bytes)
 }
 
 fn whole_pass(job: &Job, split: &Split) -> Pass {

@@ -3,6 +3,8 @@
 //! One pass needs a tile that is aligned on both sides at once, which with odd sizes can be too
 //! large for the registers or the code. A stop on the way lets each pass face one odd side only.
 
+use std::cmp::Reverse;
+
 use itertools::{Itertools, iproduct};
 
 use super::pass::{FROM, Pass, Region, Stride, TO, dense_strides, digits, order, period};
@@ -77,6 +79,53 @@ pub fn streams(pass: &Pass, out_bytes: usize) -> Vec<Vec<Pass>> {
         }
     }
     routes
+}
+
+/// Routes that first put many odd blocks side by side, so that a register holds only bits and an odd
+/// stride moves whole halves. There is one whenever the buffers are whole registers and the stops fit.
+pub fn side_by_side(pass: &Pass, out_bytes: usize) -> Vec<Vec<Pass>> {
+    let digits = digits(&pass.axes);
+    let is_binary = |at: &usize| digits[*at].size == 2;
+    let [source, destination] = [FROM, TO].map(|side| order(&digits, side));
+    let ends = [&source, &destination].map(|order| dense_strides(&digits, order.iter().copied()));
+    let alignment = |&at: &usize| Reverse((digits[at].from | digits[at].to).trailing_zeros());
+    let outermost = destination.iter().copied().filter(is_binary).sorted_by_key(alignment);
+    let outermost = outermost.collect_vec();
+    // The other side's inner bits have to come in anyway.
+    let wanted = |other: &[usize]| {
+        let inner = other.iter().copied().take_while(is_binary).take(HALF_BITS);
+        inner.chain(outermost.iter().copied()).unique().collect_vec()
+    };
+    let route = |bits| {
+        let there = zips(&digits, FROM, &wanted(&destination), bits);
+        let back = zips(&digits, TO, &wanted(there.last().unwrap_or(&source)), bits);
+        let orders = there.into_iter().chain(back.into_iter().rev());
+        let stops = orders.map(|order| dense_strides(&digits, order));
+        let stops = stops.filter(|stop| !ends.contains(stop)).dedup().collect_vec();
+        through(pass, &digits, &stops, out_bytes).filter(|legs| legs.len() > 1)
+    };
+    // Fewer bits save passes, but leave the middle one a larger tile.
+    (2..=HALF_BITS).rev().filter_map(route).collect()
+}
+
+/// A side's order after each of the passes that give it so many inner bits. A pass zips those of
+/// the wanted bits whose streams are aligned, which doubles the strides of the rest for the next.
+fn zips(digits: &[Axis], side: Stride, wanted: &[usize], bits: usize) -> Vec<Vec<usize>> {
+    let (mut order, mut strides) = (order(digits, side), digits.iter().map(side).collect_vec());
+    let inner = |order: &[usize]| order.iter().take_while(|&&at| digits[at].size == 2).count();
+    let (own, mut orders) = (inner(&order), Vec::new());
+    loop {
+        let (have, outer) = (inner(&order), &order[inner(&order)..]);
+        let is_ready = |at: &&usize| outer.contains(at) && strides[**at].is_multiple_of(HALF_BYTES);
+        let entering = wanted.iter().filter(is_ready).take(bits.saturating_sub(have));
+        let entering = entering.sorted_by_key(|&&at| digits[at].to);
+        if entering.len() == 0 {
+            return orders;
+        }
+        order = order[..own].iter().chain(entering).chain(&order).copied().unique().collect();
+        strides = dense_strides(digits, order.iter().copied()).0;
+        orders.push(order.clone());
+    }
 }
 
 /// Passes through layouts in which an inner axis is padded, so that its rows are aligned.
