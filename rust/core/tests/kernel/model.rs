@@ -80,7 +80,8 @@ fn the_model_bounds_the_loops_of_which_only_counts_are_known() {
 #[test]
 fn no_value_is_read_sooner_than_the_model_allows_and_some_just_then() {
     // The cycles in which a value is made and first read.
-    let reads: [(Unit, Unit, &[(usize, usize)]); 4] = [
+    type Cycles = &'static [(usize, usize)];
+    let reads: [(Unit, Unit, Cycles); 4] = [
         // conv2d-dw-bf16.ll, then gemm-1.mir
         (Load, Move, &[(0, 7), (1, 8), (2, 10)]),
         (Load, Move, &[(5, 12), (8, 15), (9, 17), (12, 19), (13, 21), (15, 22)]),

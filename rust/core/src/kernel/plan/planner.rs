@@ -108,8 +108,8 @@ impl<'a> Planner<'a> {
     fn best(&mut self, pass: &Pass) -> Front {
         let mut front = self.single(pass, Care::Plain);
         let registers = pass.written_bytes().div_ceil(REGISTER_BYTES);
-        let enough = self.limits.fast_enough * registers + 2 * LOOP_ENTRY_CYCLES;
-        if front.fewest_cycles() <= enough || pass.cell.len() > 1 {
+        let enough = self.limits.fast_enough * registers;
+        if front.fewest_cycles() <= enough + 2 * LOOP_ENTRY_CYCLES || pass.cell.len() > 1 {
             return front;
         }
         self.halves_left = self.halves_left.max(self.limits.halves / 2);
@@ -119,6 +119,13 @@ impl<'a> Planner<'a> {
         // Every route gets its turn before any has its own passes split.
         for (plan, route) in iproduct!([Planner::whole_leg, Planner::split_leg], &routes) {
             front.merge(self.route(route, front.fewest_cycles(), plan));
+        }
+        if front.fewest_cycles() > 2 * (enough + LOOP_ENTRY_CYCLES) {
+            self.halves_left = self.limits.halves;
+            self.searches.allow(self.limits.gathers);
+            for route in routes::shifted_side_by_side(pass, self.spare_out_bytes) {
+                front.merge(self.route(&route, front.fewest_cycles(), Planner::whole_leg));
+            }
         }
         front
     }

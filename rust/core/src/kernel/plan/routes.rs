@@ -84,12 +84,21 @@ pub fn streams(pass: &Pass, out_bytes: usize) -> Vec<Vec<Pass>> {
 /// Routes that first put many odd blocks side by side, so that a register holds only bits and an odd
 /// stride moves whole halves. There is one whenever the buffers are whole registers and the stops fit.
 pub fn side_by_side(pass: &Pass, out_bytes: usize) -> Vec<Vec<Pass>> {
+    zipping(pass, out_bytes, HALF_BYTES)
+}
+
+/// The same in fewer passes, which also zip streams that they must shift into line.
+pub fn shifted_side_by_side(pass: &Pass, out_bytes: usize) -> Vec<Vec<Pass>> {
+    [HALF_BYTES / 2, HALF_BYTES / 4].map(|alignment| zipping(pass, out_bytes, alignment)).concat()
+}
+
+fn zipping(pass: &Pass, out_bytes: usize, alignment: usize) -> Vec<Vec<Pass>> {
     let digits = digits(&pass.axes);
     let is_binary = |at: &usize| digits[*at].size == 2;
     let [source, destination] = [FROM, TO].map(|side| order(&digits, side));
     let ends = [&source, &destination].map(|order| dense_strides(&digits, order.iter().copied()));
-    let alignment = |&at: &usize| Reverse((digits[at].from | digits[at].to).trailing_zeros());
-    let outermost = destination.iter().copied().filter(is_binary).sorted_by_key(alignment);
+    let best_aligned = |&at: &usize| Reverse((digits[at].from | digits[at].to).trailing_zeros());
+    let outermost = destination.iter().copied().filter(is_binary).sorted_by_key(best_aligned);
     let outermost = outermost.collect_vec();
     // The other side's inner bits have to come in anyway.
     let wanted = |other: &[usize]| {
@@ -97,8 +106,8 @@ pub fn side_by_side(pass: &Pass, out_bytes: usize) -> Vec<Vec<Pass>> {
         inner.chain(outermost.iter().copied()).unique().collect_vec()
     };
     let route = |bits| {
-        let there = zips(&digits, FROM, &wanted(&destination), bits);
-        let back = zips(&digits, TO, &wanted(there.last().unwrap_or(&source)), bits);
+        let there = zips(&digits, FROM, &wanted(&destination), bits, alignment);
+        let back = zips(&digits, TO, &wanted(there.last().unwrap_or(&source)), bits, alignment);
         let orders = there.into_iter().chain(back.into_iter().rev());
         let stops = orders.map(|order| dense_strides(&digits, order));
         let stops = stops.filter(|stop| !ends.contains(stop)).dedup().collect_vec();
@@ -110,13 +119,19 @@ pub fn side_by_side(pass: &Pass, out_bytes: usize) -> Vec<Vec<Pass>> {
 
 /// A side's order after each of the passes that give it so many inner bits. A pass zips those of
 /// the wanted bits whose streams are aligned, which doubles the strides of the rest for the next.
-fn zips(digits: &[Axis], side: Stride, wanted: &[usize], bits: usize) -> Vec<Vec<usize>> {
+fn zips(
+    digits: &[Axis],
+    side: Stride,
+    wanted: &[usize],
+    bits: usize,
+    alignment: usize,
+) -> Vec<Vec<usize>> {
     let (mut order, mut strides) = (order(digits, side), digits.iter().map(side).collect_vec());
     let inner = |order: &[usize]| order.iter().take_while(|&&at| digits[at].size == 2).count();
     let (own, mut orders) = (inner(&order), Vec::new());
     loop {
         let (have, outer) = (inner(&order), &order[inner(&order)..]);
-        let is_ready = |at: &&usize| outer.contains(at) && strides[**at].is_multiple_of(HALF_BYTES);
+        let is_ready = |at: &&usize| outer.contains(at) && strides[**at].is_multiple_of(alignment);
         let entering = wanted.iter().filter(is_ready).take(bits.saturating_sub(have));
         let entering = entering.sorted_by_key(|&&at| digits[at].to);
         if entering.len() == 0 {
