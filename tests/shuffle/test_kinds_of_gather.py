@@ -148,3 +148,9 @@ def test_max_effort_is_never_longer_for_aie2p_than_for_aie2():
     windows = np.arange(16) * 2 + np.arange(4)[:, None]
     newer, older = (planned(windows, "i8", target=t, effort="max") for t in ("aie2p", "aie2"))
     assert newer.cost <= older.cost
+
+
+def test_results_with_many_free_lanes_share_their_trees():
+    is_wanted = np.isin(np.arange(32), [1, 2, 5, 7, 9, 12, 13, 19, 22, 24, 25, 26, 28, 30])
+    lanes = np.where(is_wanted, np.arange(32) // 7, -1)
+    assert planned(lanes, "i64", sources=[8]).cost <= 7

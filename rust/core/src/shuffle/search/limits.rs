@@ -153,9 +153,9 @@ pub const AMPLE_STEPS: i64 = 50_000;
 /// For each small tree under the zips of last resort: enough for three levels on a few lanes.
 pub const ZIP_TREE_STEPS: i64 = 2000;
 
-/// The other ties to try when shared trees have won. The fourth is the first to turn the operands
-/// of a second level.
-pub const SHARING_TIES: u64 = 4;
+/// The other ties to try when shared trees have won. Each starts at another result, and takes the
+/// operands and modes in another order.
+pub const SHARING_TIES: [u64; 4] = [9, 18, 27, 36];
 
 // Paths of index bits.
 

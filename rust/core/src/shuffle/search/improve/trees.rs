@@ -55,7 +55,8 @@ pub fn shared(search: &mut Search) {
         trees.attempt(&[], trees.in_order(backwards), below(limit));
     }
     // Where such trees beat all else, other ties may share more still.
-    for number in 1..=SHARING_TIES * u64::from(trees.search.frontier.least_kept.is_some()) {
+    let has_won = trees.search.frontier.least_kept.is_some();
+    for number in SHARING_TIES.into_iter().filter(|_| has_won) {
         trees.attempt(&[], varied(trees.tactics, number), below(trees.search.cost()));
     }
 }
