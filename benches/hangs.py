@@ -27,12 +27,22 @@ from aiekit.hw.switches import SWITCHES
 from aiekit.reference.flow import first_endless_wait
 from aiekit.txn.build.descriptor import Descriptor
 from aiekit.txn.decoded import DecodedStream
+from aiekit.txn.design.settings import Choices
 from aiekit.txn.files import containers
 from hang_mutations import WAYS, Mutant, Pair
 
 MUTANTS_PER_WAY = 3
 MOST_OPS = 400
 """The reference takes minutes over longer streams."""
+VENDOR_DESIGNS = {
+    "conv2d": "SDConv2d",
+    "elwadd": "SDAdd",
+    "elwmul": "SDMul",
+    "gemm": "SDGemm",
+    "groupnorm": "SDGroupNorm",
+    "layernorm": "SDLayernorm",
+    "matmul": "SDMatmul",
+}
 
 
 def real_pairs(corpus: Path) -> Iterator[tuple[str, Path, Path]]:
@@ -233,20 +243,22 @@ def _repeated(stream: txn.Stream, copies: int) -> bytes:
     return words.tobytes()
 
 
-def real_times(corpus: Path, baseline: Path | None) -> None:
-    pairs, ratios = list(real_pairs(corpus)), []
-    befores = plain_lint_seconds([insts for _, _, insts in pairs], baseline)
+def vendor_pairs(folder: Path) -> Iterator[tuple[str, Path, Path]]:
+    """The longest stream of each of some operators, with the xclbin that it runs on."""
+    for prefix, design in VENDOR_DESIGNS.items():
+        streams = folder.glob(f"transaction/stx/sd/{prefix}_*.bin")
+        longest = max(streams, key=lambda path: path.stat().st_size)
+        yield prefix, folder / f"xclbin/stx/{design}.xclbin", longest
+
+
+def real_times(pairs: list[tuple[str, Path, Path]], baseline: Path | None) -> None:
+    befores, ratios = plain_lint_seconds([insts for _, _, insts in pairs], baseline), []
     for (_, design, insts), before in zip(pairs, befores, strict=True):
-        stream = txn.load(insts)
-        reading, both = measure.race(
-            9,
-            lambda design=design: txn.Design(txn.load(design)),
-            lambda design=design, stream=stream: stream.lint(design=txn.Design(txn.load(design))),
-            pick=median,
-        )
+        lint = partial(txn.load(insts).lint, design=design)
+        reading, both = measure.race(9, partial(Choices.read, design), lint, pick=median)
         ratios.append(both / (before + reading))
-    print("lint with the design / (the baseline's lint + reading the design), on real pairs:")
-    print(f"median {median(ratios):.2f}, most {max(ratios):.2f}")
+    print("lint with the design / (the baseline's lint + reading the design):")
+    print(f"least {min(ratios):.2f}, median {median(ratios):.2f}, most {max(ratios):.2f}")
 
 
 if __name__ == "__main__":
@@ -257,10 +269,11 @@ if __name__ == "__main__":
     parser.add_argument("-v", action="store_true", help="list the mutants that are misjudged")
     given = parser.parse_args()
     if given.vendor:
+        real_times(list(vendor_pairs(given.vendor)), given.baseline)
         vendor_streams(given.vendor)
     elif given.corpus:
         false_alarms(given.corpus)
-        real_times(given.corpus, given.baseline)
+        real_times(list(real_pairs(given.corpus)), given.baseline)
         mutations(given.corpus, given.v)
     else:
         times(given.baseline)

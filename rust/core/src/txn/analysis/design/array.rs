@@ -240,21 +240,32 @@ impl Array {
 #[inline(always)]
 fn decode(kind: TileKind, tile: Tile, id: u8, words: &[u32; MAX_BD_WORDS]) -> Option<Bd> {
     let (layout, parts) = (kind.layout(), &kind.layout().parts);
-    let lock = |number: u32, stored: u32| {
-        let owner = tile.owner_of(number / layout.locks)?;
-        let lock = Lock { tile: owner, id: (number % layout.locks) as u8 };
-        Some((lock, signed_lock_value(stored) as i8))
+    if layout.valid.get(words) == 0 {
+        return None;
+    }
+    let acquire = match parts.acquire.get(words) {
+        0 => None,
+        _ => lock_use(kind, tile, parts.acquire_id.get(words), parts.acquire_value.get(words)),
     };
-    let (acquires, released) = (parts.acquire.get(words) == 1, parts.release_value.get(words));
-    (layout.valid.get(words) == 1).then(|| Bd {
+    let release = match parts.release_value.get(words) {
+        0 => None,
+        value => lock_use(kind, tile, parts.release_id.get(words), value),
+    };
+    Some(Bd {
         id,
         len_words: parts.length.get(words),
-        acquire: acquires
-            .then(|| lock(parts.acquire_id.get(words), parts.acquire_value.get(words)))
-            .flatten(),
-        release: (released != 0).then(|| lock(parts.release_id.get(words), released)).flatten(),
+        acquire,
+        release,
         packet_id: (parts.packet.get(words) == 1).then(|| parts.packet_id.get(words) as u8),
         next: (layout.use_next.get(words) == 1).then(|| layout.next.get(words) as u8),
         compressed: layout.compress.is_some_and(|field| field.get(words) == 1),
     })
+}
+
+/// Not a closure: inlined, it divides by a constant.
+#[inline(always)]
+fn lock_use(kind: TileKind, tile: Tile, number: u32, stored: u32) -> Option<(Lock, i8)> {
+    let locks = kind.layout().locks;
+    let lock = Lock { tile: tile.owner_of(number / locks)?, id: (number % locks) as u8 };
+    Some((lock, signed_lock_value(stored) as i8))
 }

@@ -39,6 +39,7 @@ const MOST_STEPS: usize = 1 << 20;
 
 type LaneId = usize;
 type AccountId = usize;
+type LockUse = Option<(Lock, i8)>;
 type PerTile<T> = [[T; ROWS as usize]; MAX_COLS as usize];
 
 #[derive(Clone, Debug)]
@@ -65,6 +66,8 @@ pub(super) struct Flow<'a> {
     has_live_bds: PerTile<bool>,
     /// The routes that end at a tile's control port.
     controlling: Vec<Route>,
+    /// Empty between pushes, and kept so that a push allocates nothing.
+    lock_uses: Vec<(usize, LockUse, LockUse)>,
     stale_routes: bool,
     stale_links: bool,
     /// How many of the demands under way are on an account that several channels draw on.
@@ -78,6 +81,7 @@ fn at<T>(table: &mut PerTile<T>, tile: Tile) -> Option<&mut T> {
     table.get_mut(usize::from(tile.col))?.get_mut(usize::from(tile.row))
 }
 
+#[inline]
 fn insert_new(list: &mut Vec<usize>, item: usize) {
     if !list.contains(&item) {
         list.push(item);
@@ -96,6 +100,7 @@ impl<'a> Flow<'a> {
             open_locks: Default::default(),
             has_live_bds: Default::default(),
             controlling: Vec::new(),
+            lock_uses: Vec::new(),
             stale_routes: false,
             stale_links: true,
             contested: 0,
@@ -130,12 +135,18 @@ impl<'a> Flow<'a> {
         self.accounts.len() - 1
     }
 
+    #[inline(always)]
     fn lock(&mut self, lock: Lock) -> Option<AccountId> {
+        match at(&mut self.lock_ids, lock.tile)?.get(usize::from(lock.id)) {
+            Some(&Some(account)) => Some(account.into()),
+            _ => self.add_lock(lock),
+        }
+    }
+
+    #[cold]
+    fn add_lock(&mut self, lock: Lock) -> Option<AccountId> {
         let (ids, id) = (at(&mut self.lock_ids, lock.tile)?, usize::from(lock.id));
         ids.resize(lock.tile.kind().layout().locks as usize, None);
-        if let Some(account) = ids[id] {
-            return Some(account.into());
-        }
         ids[id] = Some(self.accounts.len() as u16);
         let open = *at(&mut self.open_locks, lock.tile)?;
         Some(self.add_account(Resource::Lock(lock), self.lock_register(lock), open))
@@ -155,6 +166,7 @@ impl<'a> Flow<'a> {
         (data, data + 1)
     }
 
+    #[inline]
     fn draws(&mut self, lane: LaneId, account: AccountId) {
         insert_new(&mut self.accounts[account].consumers, lane);
         insert_new(&mut self.lanes[lane].draws, account);
@@ -185,7 +197,8 @@ impl<'a> Flow<'a> {
             return Some(id);
         }
         let steps = &mut self.lanes[id].steps;
-        let (first, mut bds, mut locks, mut compressed) = (steps.len(), 0u64, Vec::new(), false);
+        let (first, mut bds, mut compressed) = (steps.len(), 0u64, false);
+        let mut locks = std::mem::take(&mut self.lock_uses);
         let ending = self.array.chain(task.channel, task.bd, |bd| {
             bds |= 1 << bd.id;
             compressed |= bd.compressed;
@@ -196,7 +209,7 @@ impl<'a> Flow<'a> {
         });
         let len = (steps.len() - first) as u8;
         // A wait for equality is taken to succeed, and a negative release to take nothing.
-        for (step, acquire, release) in locks {
+        for (step, acquire, release) in locks.drain(..) {
             if let Some((lock, value @ ..0)) = acquire
                 && let Some(account) = self.lock(lock)
             {
@@ -210,6 +223,7 @@ impl<'a> Flow<'a> {
                 self.lanes[id].steps[step].release = Some((account as u16, value as u8));
             }
         }
+        self.lock_uses = locks;
         let lane = &mut self.lanes[id];
         match ending {
             Ending::Last => {}
