@@ -1,4 +1,4 @@
-//! Lower bounds on the cycles of any kernel for a job. docs/architecture.md has the arguments.
+//! Lower bounds on the cycles of any kernel for a job. docs/internals/kernels.md has the arguments.
 
 use itertools::Itertools;
 

@@ -45,7 +45,7 @@ impl Stop {
     }
 }
 
-/// docs/architecture.md has each in full.
+/// docs/internals/shuffles.md has each in full.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Argument {
     #[default]

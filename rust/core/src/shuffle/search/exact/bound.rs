@@ -1,4 +1,4 @@
-//! Lower bounds on the instructions of any plan. docs/architecture.md has the arguments.
+//! Lower bounds on the instructions of any plan. docs/internals/shuffles.md has the arguments.
 
 use super::passes::Passes;
 use super::programs::may_exist;
