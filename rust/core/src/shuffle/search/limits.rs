@@ -157,6 +157,36 @@ pub const ZIP_TREE_STEPS: i64 = 2000;
 /// operands and modes in another order.
 pub const SHARING_TIES: [u64; 4] = [9, 18, 27, 36];
 
+/// A fraction, of lanes unless said otherwise.
+pub struct Share(usize, usize);
+
+impl Share {
+    pub const fn of(self, whole: usize) -> usize {
+        whole * self.0 / self.1
+    }
+
+    pub const fn at_least(self, whole: usize) -> usize {
+        (whole * self.0).div_ceil(self.1)
+    }
+}
+
+/// Deep in a search, a select that supplies fewer is not worth following.
+pub const STRAY: Share = Share(1, 4);
+/// Merged sources may clash on so many, and reversing them pays once so many run backwards.
+pub const SOME: Share = Share(1, 3);
+/// Where more move differently, in more than this of the results, only a network does well.
+pub const MOST: Share = Share(1, 2);
+/// So many neighbours must share a stride for a ladder to multiply positions by it.
+pub const ALIKE: Share = Share(2, 3);
+/// No mode makes order where more move differently; a tree may where so many stay neighbours.
+pub const NEARLY_ALL: Share = Share(3, 4);
+/// Links gain less and less, so a chain that needs more of its instructions at its pace will fail.
+pub const PACE: Share = Share(8, 9);
+/// Of the best link's votes: one that is further behind is not offered.
+pub const VOTE_SLACK: Share = Share(1, 4);
+/// Of a plan's instructions: what other ties may save among several results.
+pub const SHARING_GAIN: Share = Share(1, 4);
+
 // Paths of index bits.
 
 /// How many stages more than the fewest a path may take, to fill fewer registers or share modes.

@@ -122,10 +122,11 @@ fn is_costly(search: &Search) -> bool {
 
 /// Most results draw on several registers, and hardly two of their lanes move alike.
 fn is_scattered(search: &Search) -> bool {
-    let scattered =
-        |want: &&Want| want.registers().count_ones() > 1 && 2 * count_distances(want) > want.len();
+    let scattered = |want: &&Want| {
+        want.registers().count_ones() > 1 && count_distances(want) > MOST.of(want.len())
+    };
     search.is_irregular_and_over(NETWORK_COST)
-        && 2 * search.assembly.wants.iter().filter(scattered).count() > search.shape.results
+        && search.assembly.wants.iter().filter(scattered).count() > MOST.of(search.shape.results)
 }
 
 fn is_lane_by_lane(search: &Search) -> bool {

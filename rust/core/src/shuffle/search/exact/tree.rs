@@ -337,8 +337,7 @@ impl<'a> Tree<'a> {
                 tried[count % tried.len()] = id;
                 let held = self.pool.matching(want.view(), id);
                 covered |= held;
-                // Deep in a search, a select that supplies a stray lane is not worth following.
-                if !exhaustive && held.count_ones() * 4 < want.lanes.count_ones() {
+                if !exhaustive && (held.count_ones() as usize) < STRAY.at_least(want.len()) {
                     continue;
                 }
                 let rest = want.through(&IDENTITY, want.lanes & !held);

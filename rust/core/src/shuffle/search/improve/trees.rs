@@ -65,7 +65,8 @@ pub fn shared(search: &mut Search) {
 pub fn retry(search: &mut Search) {
     let (task, retries, mut trees) = (search.task, search.limits.retries, Trees::new(search));
     let (modes, has_several) = (trees.tactics.repertoire.moves, task.results.len() > 1);
-    let near = |cost: usize| cost + POLISH_REACH + if has_several { cost / 4 } else { 0 };
+    let near =
+        |cost: usize| cost + POLISH_REACH + if has_several { SHARING_GAIN.of(cost) } else { 0 };
     for pair in modes.transposes() {
         if trees.attempt(&[], trees.only(pair), below(near(trees.cost_to_beat()))) {
             for number in 0..retries / 3 {

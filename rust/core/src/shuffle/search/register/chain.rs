@@ -95,9 +95,8 @@ impl<'a> Chain<'a> {
             self.pool.task.meter.charge(STEPS_PER_LINK * level.len() as i64, 0);
             level.for_each(|index| self.make_offers(index));
             level = self.accept_offers();
-            // Links gain less and less, so a chain that is barely on pace will not make it.
             left = self.states.get(level.start).map_or(left, |state| state.rest.len().min(left));
-            let is_slow = 9 * want.len() * cost > 8 * (want.len() - left) * limit;
+            let is_slow = want.len() * cost > PACE.of((want.len() - left) * limit);
             let is_stuck = level.is_empty() && self.offers[0].is_empty();
             if is_stuck || is_slow && cost >= PACE_COST && cost % 2 == 0 {
                 break;
@@ -177,8 +176,10 @@ impl<'a> Chain<'a> {
         }
         let sums: [u8; MOVE_COUNT] = from_fn(|one| best[0][one] + best[1][one]);
         let most = sums.iter().fold(0, |most, &sum| sum.max(most));
-        // Within a quarter of the best; a wide beam has room for one vote fewer.
-        let enough = (most - most / 4).saturating_sub(u8::from(self.width >= FRESH_BEAM)).max(1);
+        // A wide beam has room for one vote fewer.
+        let enough = (most - VOTE_SLACK.of(most.into()) as u8)
+            .saturating_sub(u8::from(self.width >= FRESH_BEAM))
+            .max(1);
         for one in Moves::with_at_least(&sums, enough.div_ceil(2)).iter() {
             let at = one.index();
             let [left, right, both] = [best[0][at], best[1][at], best[2][at]];

@@ -58,8 +58,10 @@ fn common_factor(want: &Want, places: &Numbers, grain: usize) -> Option<i32> {
         let mut strides =
             bits(pairs).map(|at| (places[at + a * grain] - places[at]) / grain as i32);
         let b = strides.next().filter(|b| b % 2 != 0)?;
-        let alike = strides.filter(|&stride| stride == b).count() as u32;
-        let mut factors = (1..RING).step_by(2).take_while(|_| 3 * alike >= 2 * pairs.count_ones());
+        let alike = strides.filter(|&stride| stride == b).count();
+        let mut factors = (1..RING)
+            .step_by(2)
+            .take_while(|_| alike >= ALIKE.at_least(pairs.count_ones() as usize));
         factors.find(|factor| (factor * a as i32 - b) % RING == 0)
     })
 }

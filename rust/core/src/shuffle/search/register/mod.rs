@@ -52,8 +52,8 @@ fn is_orderly(want: &Want, pool: &Pool) -> bool {
             orderly += usize::from(apart & apart.wrapping_sub(1) == 0 && apart <= 64);
         }
     }
-    want.len() <= FEW_LANES
-        || 4 * orderly * directions.len() >= 3 * pairs * directions.len().saturating_sub(TREE_DEPTH)
+    let unsplit = pairs * directions.len().saturating_sub(TREE_DEPTH);
+    want.len() <= FEW_LANES || orderly * directions.len() >= NEARLY_ALL.at_least(unsplit)
 }
 
 impl Workshop<'_> {
@@ -121,8 +121,7 @@ impl Workshop<'_> {
 
     /// Undoes the modes that leave the most regular operands, and plans those in full.
     fn try_splits(&mut self, want: &Want, how: Tactics, best: &mut Best) {
-        // No mode makes order out of lanes that nearly all move differently.
-        let is_scattered = 4 * count_distances(want) > 3 * want.len();
+        let is_scattered = count_distances(want) > NEARLY_ALL.of(want.len());
         if is_scattered && want.registers().count_ones() > 1 && !is_orderly(want, self.pool) {
             return;
         }

@@ -66,7 +66,8 @@ pub fn merged(search: &mut Search) {
     let (task, mut seed, mut layers) = (search.task, Vec::new(), Vec::<(Id, u64)>::new());
     for input in vectors(task) {
         let lanes = whole_lanes(touched_lanes(task.inputs[input].wanted, task.grain), task.grain);
-        match layers.iter_mut().find(|it| 3 * (it.1 & lanes).count_ones() <= lanes.count_ones()) {
+        let clashes = SOME.of(lanes.count_ones() as usize);
+        match layers.iter_mut().find(|it| (it.1 & lanes).count_ones() as usize <= clashes) {
             Some((id, taken)) => {
                 *id = push(task, &mut seed, Kind::Select(lanes & !*taken).on(*id, input as Id));
                 *taken |= lanes;
@@ -89,7 +90,7 @@ pub fn reversed(search: &mut Search) {
             }
         }
     }
-    if 3 * count < wants.iter().map(Want::len).sum::<usize>() {
+    if count < SOME.at_least(wants.iter().map(Want::len).sum()) {
         return;
     }
     let reverse = |input: usize| {
