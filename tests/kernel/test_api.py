@@ -80,6 +80,28 @@ def test_plans_and_kernels_are_told_apart():
         aiekit.Plan.from_json(STORED[0])
 
 
+def test_nests_are_plain_values():
+    [nest] = nests = plan_kernel("p c -> c p", p=512, c=2, dtype="bf16").nests
+    assert (nest.trips, nest.interval, nest.limit, nest.cycles) == ((16,), 2, "store", 42)
+    assert [step["op"] for step in nest.body].count("shuffle") == 2
+    assert "t16_32x2_lo" in repr(nest)
+    assert pickle.loads(pickle.dumps(nests)) == copy.deepcopy(nests) == nests
+
+
+def test_a_fault_in_a_stored_file_is_placed_by_its_key_and_not_by_a_column():
+    edited = json.loads(STORED[0]) | {"scratch_bytes": "none"}
+    with pytest.raises(KernelError, match=r'"none".* near `scratch_bytes`$'):
+        Kernel.from_json(json.dumps(edited, indent=2))
+    with pytest.raises(KernelError, match=r"missing field `format`$"):
+        Kernel.from_json("{}")
+
+
+@pytest.mark.parametrize("line_end", ["\n", "\r\n"])
+def test_a_whole_batch_of_answers_is_not_one_kernel(line_end):
+    with pytest.raises(KernelError, match="line 2 starts another; give one line"):
+        Kernel.from_json(line_end.join(STORED[:2]))
+
+
 def test_kernels_are_values():
     kernel = plan(EXAMPLES[-2], dma=True)
     copies = [copy.copy(kernel), copy.deepcopy(kernel), pickle.loads(pickle.dumps(kernel))]
@@ -93,6 +115,8 @@ def test_kernels_are_values():
         ("r c -> r", {"r": 2, "c": 2}, "cannot reduce"),
         ("r c -> r+c", {"r": 2, "c": 2}, "cannot parse"),
         (None, {}, "cannot parse"),
+        ("... c -> c ...", {"c": 2}, "name the axes in place of"),
+        ("r" + " 1" * 70 + " -> r", {"r": 2}, "71 axes: the limit is 24"),
         ("r -> r", {"r": 0}, "1 or more"),
         ("r -> r", {"r": 4, "k": 2}, "no axis 'k'"),
         ("r -> r", {"r": 4, "dtype": "c64"}, "unsupported element type"),

@@ -16,7 +16,7 @@ AWKWARD = [
 
 
 def ops(kernel):
-    return {type(step).__name__ for nest in kernel.nests for step in nest.body}
+    return {step["op"] for nest in kernel.nests for step in nest.body}
 
 
 @pytest.mark.parametrize("target", ["aie2p", "aie2"])
@@ -24,7 +24,7 @@ def ops(kernel):
 def test_whole_registers_get_vector_code_that_keeps_up_with_its_stream(awkward, target):
     kernel = plan(awkward, target=target)
     registers = (kernel.copy_cycles - 10) // (2 if target == "aie2" else 1)
-    assert "Copy" not in ops(kernel)
+    assert "copy" not in ops(kernel)
     assert kernel.cycles <= 16 * registers + 10
     assert kernel.scratch_bytes <= 2 * 64 * registers
 
@@ -32,11 +32,11 @@ def test_whole_registers_get_vector_code_that_keeps_up_with_its_stream(awkward, 
 @pytest.mark.parametrize(("rows", "has_scalars"), [(16, False), (15, True)])
 def test_scalars_are_only_for_an_end_that_no_vector_can_reach(rows, has_scalars):
     kernel = plan(job("r c -> c r", "u8", r=rows, c=7))
-    assert ("Copy" in ops(kernel)) == has_scalars
+    assert ("copy" in ops(kernel)) == has_scalars
 
 
 def test_scratch_that_the_core_has_no_room_for_is_said_to_be_so():
     kernel = plan(job("a b c d -> a c b d", "f32", a=4, b=14, c=7, d=14))
-    assert "Copy" not in ops(kernel)
+    assert "copy" not in ops(kernel)
     assert "which need a neighbouring tile's memory" in kernel.to_text()
     assert "neighbouring" not in plan(AWKWARD[0]).to_text()

@@ -53,10 +53,10 @@ def _function(kernel: KernelValue, name: str) -> Iterator[str]:
     )
     for buffer, const in buffers.items():
         yield f"  {const}char *const {buffer}_bytes = ({const}char *){buffer};"
-    steps = [step for nest in kernel.nests for step in nest.body]
+    steps = [step for nest in kernel._native.nests for step in nest.body]
     for size in sorted({step.bytes for step in steps if isinstance(step, native.Copy)}):
         yield f"  typedef uint{size * 8}_t bits{size * 8} __attribute__((may_alias));"
-    for nest in kernel.nests:
+    for nest in kernel._native.nests:
         yield f"  // {wording.describe_loop(nest)}"
         loops = [
             f"for (int i{at} = 0; i{at} < {trips}; ++i{at})" for at, trips in enumerate(nest.trips)

@@ -8,7 +8,13 @@ from aiekit.errors import KernelError
 from aiekit.kernel.layouts import Layout, as_kernel_errors
 from aiekit.kernel.values import KernelValue
 from aiekit.quoting import excerpt
-from aiekit.shuffle.documents import Document, format_object, naming_kinds, parse_object
+from aiekit.shuffle.documents import (
+    Document,
+    format_object,
+    naming_kinds,
+    parse_object,
+    read_fields,
+)
 
 _Kernel = TypeVar("_Kernel", bound=KernelValue)
 
@@ -24,7 +30,7 @@ def parse_kernel(cls: type[_Kernel], text: Document) -> _Kernel:
         fields = parse_object(text, "a kernel")
         if "error" in fields:
             raise KernelError(f"this answer is an error, not a kernel: {excerpt(fields['error'])}")
-        checked = native.Kernel.from_json(format_object(fields))
+        checked = read_fields(native.Kernel.from_json, fields)
     layout = Layout.from_fields(fields)
     if layout.job != checked.job and layout.job.sources() != checked.job.sources():
         raise KernelError("the kernel's job is not what its pattern, sizes, dtype and strides say")

@@ -54,7 +54,7 @@ def format_svg(kernel: KernelValue, name: str | None) -> str:
         if dims:
             picture.caption(f"The DMA {side} as {wording.format_dims(dims)}, in 32-bit words.")
     kinds: set[str] = set()
-    for number, nest in enumerate(kernel.nests, 1):
+    for number, nest in enumerate(kernel._native.nests, 1):
         picture.top += ROW // 2
         picture.caption(f"Nest {number}: {wording.describe_loop(nest)}", bold=True)
         slots = _slots(nest, kernel)
@@ -205,7 +205,7 @@ def _first_bytes(kernel: KernelValue, buffer: str, dims: Dims | None) -> _Indice
     """The bytes of the whole array that the first iteration of any nest touches."""
     touched = [
         address.offset + byte
-        for nest in kernel.nests
+        for nest in kernel._native.nests
         for _, address, size, _ in _accesses(nest)
         if address.buffer == buffer
         for byte in range(size)

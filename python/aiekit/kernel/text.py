@@ -37,10 +37,10 @@ def _rows(kernel: KernelValue) -> Iterator[tuple[str, str]]:
             yield f"DMA {side}", f"{wording.format_dims(dims)} as (size, stride) in 32-bit words"
     if not kernel.needs_core:
         return
-    used = {step.reg for nest in kernel.nests for step in nest.body if hasattr(step, "reg")}
+    used = {step.reg for nest in kernel._native.nests for step in nest.body if hasattr(step, "reg")}
     registers = count(len(used), "vector register") if used else "scalar registers"
     yield "code", f"{count(kernel.instructions, 'instruction')} on {registers}"
-    for number, nest in enumerate(kernel.nests, 1):
+    for number, nest in enumerate(kernel._native.nests, 1):
         yield f"nest {number}", wording.describe_loop(nest)
         yield "", ", ".join(_work(nest))
     if kernel.dma_in is None and kernel.dma_out is None:

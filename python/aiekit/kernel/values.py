@@ -1,7 +1,8 @@
 """A kernel as a value, below everything that formats, reads or runs one."""
 
+import json
 from dataclasses import dataclass, field
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 from aiekit._native import kernel as native
 from aiekit.hw.modes import Target
@@ -10,6 +11,19 @@ from aiekit.kernel.layouts import Layout
 Dims: TypeAlias = tuple[tuple[int, int], ...]
 """A DMA's (size, stride) pairs, outermost first."""
 WORD_BYTES = 4
+
+
+class Nest(NamedTuple):
+    """Loops around straight-line code."""
+
+    trips: tuple[int, ...]
+    """Outermost first."""
+    body: list[dict[str, Any]]
+    """The steps, as the JSON format has them."""
+    interval: int
+    """The cycles of an iteration."""
+    limit: str
+    cycles: int
 
 
 @dataclass(frozen=True, repr=False)
@@ -110,9 +124,13 @@ class KernelValue:
         return self.cycles > 0
 
     @property
-    def nests(self) -> tuple[native.Nest, ...]:
+    def nests(self) -> tuple[Nest, ...]:
         """The loop nests in order, each with `trips`, `body`, `interval`, `limit` and `cycles`."""
-        return tuple(self._native.nests)
+        stored = json.loads(self._native.to_json())["nests"]
+        return tuple(
+            Nest(tuple(nest.trips), fields["body"], nest.interval, nest.limit, nest.cycles)
+            for nest, fields in zip(self._native.nests, stored, strict=True)
+        )
 
     def __repr__(self) -> str:
         bound = "optimal" if self.optimal else f"lower bound {self.lower_bound}"

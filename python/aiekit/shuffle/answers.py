@@ -7,7 +7,14 @@ from typing import TypeVar
 from aiekit._native import shuffle as native
 from aiekit.errors import ShuffleError
 from aiekit.quoting import excerpt
-from aiekit.shuffle.documents import FORMAT, Document, format_object, naming_kinds, parse_object
+from aiekit.shuffle.documents import (
+    FORMAT,
+    Document,
+    format_object,
+    naming_kinds,
+    parse_object,
+    read_fields,
+)
 from aiekit.shuffle.gathers import Gather, estimate_llvm_cost
 from aiekit.shuffle.options import make_options
 from aiekit.shuffle.plan_values import PlanValue
@@ -56,7 +63,7 @@ def _first_plan(cls: type[_Plan], text: Document) -> _Plan:
         }:
             gather = Gather.from_json(stored)
             options = make_options(target, ops, "default")
-            steps = native.Plan.from_json(format_object(first))
+            steps = read_fields(native.Plan.from_json, first)
             steps.check_form(gather._native, options)
             if not 0 <= lower_bound <= steps.cost:
                 raise ShuffleError(

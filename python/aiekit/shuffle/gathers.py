@@ -13,7 +13,13 @@ from aiekit._native import shuffle as native
 from aiekit.errors import ShuffleError
 from aiekit.hw.dtypes import ElementType, element_type
 from aiekit.quoting import excerpt
-from aiekit.shuffle.documents import Document, format_object, naming_kinds, parse_object
+from aiekit.shuffle.documents import (
+    Document,
+    format_object,
+    naming_kinds,
+    parse_object,
+    read_fields,
+)
 from aiekit.shuffle.shapes import Shape, Source, check_size, output_starts, source_shapes
 
 if TYPE_CHECKING:
@@ -96,7 +102,7 @@ class Gather:
         """Read a line of a batch, or what `to_json` wrote. Unknown fields are ignored."""
         with naming_kinds(text, expected="a gather"):
             fields = parse_object(text, "a gather")
-            checked = native.Gather.from_json(format_object(fields))
+            checked = read_fields(native.Gather.from_json, fields)
         _warn_if_low(min(fields["target"]))
         bits, size = checked.elem_bits, len(checked.target)
         implied = "f16" if bits == 16 and not checked.can_splat else f"i{bits}"

@@ -34,12 +34,12 @@ class Pattern:
     @classmethod
     def parse(cls, text: str) -> Self:
         pattern = cls(*_parse(text))
-        check_axes(len(written := pattern.written))
+        check_axes(max(len(written := pattern.written), len(pattern.left), len(pattern.right)))
         for axis in pattern.read:
             if axis not in written:
                 raise ShuffleError(
                     f"the axis {_spell(axis)} is only on the left of the pattern: "
-                    "name each axis on both sides, since a shuffle cannot reduce one"
+                    "name each axis on both sides, since moving data cannot reduce one"
                 )
         return pattern
 
@@ -101,7 +101,7 @@ def _parse(pattern: str) -> tuple[Groups, Groups]:
             warnings.simplefilter("ignore")  # about names that are Python keywords
             left, right = (ParsedExpression(" ".join(side.split())) for side in pattern.split("->"))
         if left.has_ellipsis or right.has_ellipsis:
-            raise EinopsError("A shuffle has a fixed size, so name the axes in place of ...")
+            raise EinopsError("Every size is fixed, so name the axes in place of ...")
     except (EinopsError, ValueError) as error:
         reason = ": ".join(printable(error).splitlines())
         raise ShuffleError(f"cannot parse the pattern {excerpt(pattern)}. {reason}") from None

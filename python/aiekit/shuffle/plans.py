@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Self
 from aiekit._native import shuffle as native
 from aiekit.hw.modes import Target
 from aiekit.shuffle.answers import format_answer, parse_answer
-from aiekit.shuffle.documents import Document, format_object, parse_object
+from aiekit.shuffle.documents import Document, parse_object, read_fields
 from aiekit.shuffle.gathers import Gather, require_gather
 from aiekit.shuffle.options import check_flag, make_options
 from aiekit.shuffle.plan_values import PlanValue
@@ -121,5 +121,5 @@ def _steps(
     if isinstance(plan, Plan):
         steps, usual = plan._native, plan.target
     else:
-        steps, usual = native.Plan.from_json(format_object(parse_object(plan, "a plan"))), "aie2p"
+        steps, usual = read_fields(native.Plan.from_json, parse_object(plan, "a plan")), "aie2p"
     return steps, make_options(usual if target is None else target, None, "default")
