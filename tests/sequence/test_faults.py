@@ -213,3 +213,21 @@ def test_every_probe_of_the_corpus_compiles_or_is_refused_at_an_op(corpus):
         *("bd_16", "i4", "memtile_full", "offset_4g", "pad_len_includes", "pad_overflow"),
         *("repeat_256", "rtp_oob", "runtime_if"),
     }
+
+
+@pytest.mark.parametrize("packet_id", [256, -1])
+def test_a_controller_id_that_no_register_holds_is_refused(packet_id):
+    text = design(task("t") + wait("t")).replace("pkt_id = 15", f"pkt_id = {packet_id}")
+    assert "too wide for a channel's control register" in refusal(text)[0]
+
+
+@pytest.mark.parametrize(
+    ("whole", "place"), [("8x8", "[8] [8] [1]"), ("64", "[0, 8] [1, 8] [1, 1]")]
+)
+def test_a_subview_needs_numbers_for_each_axis(whole, place):
+    part = "memref<8xi32, strided<[1], offset: 8>>"
+    view = f"%v = memref.subview %a{place} : memref<{whole}xi32> to {part}\n"
+    text = design(view + task("t", bd("len = 8", f"%v : {part}")), f"%a: memref<{whole}xi32>")
+    message, line = refusal(text)
+    assert "an offset, a size and a stride for each" in message
+    assert "memref.subview" in line

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from xdsl.dialects.builtin import MemRefType, UnrankedMemRefType
+from xdsl.ir import Block
 
 from aiekit import txn
 from aiekit.config.device.design import target_of
@@ -12,6 +13,7 @@ from aiekit.config.emit.inlining import host_of
 from aiekit.containers import Elf, Pdi, Program, Xclbin
 from aiekit.driver.compilation import Compilation
 from aiekit.ir.declare.op import Op
+from aiekit.ir.diagnostics import IRError
 from aiekit.ir.dialects.aie import aie
 from aiekit.ir.dialects.aie.reconfig import LoadPdi
 from aiekit.ir.editing import insert_at_start
@@ -27,6 +29,8 @@ def load_own_device(sequence: aie.RuntimeSequence) -> None:
     if not any(op.name in _LOADING for op in descendants(sequence, Op)):
         load = LoadPdi(device_ref=host_of(sequence).sym_name)
         load.location = sequence.location
+        if not sequence.body.blocks:
+            sequence.body.add_block(Block())
         insert_at_start(sequence.body.blocks[0], load)
 
 
@@ -74,7 +78,14 @@ def xclbin_of(
 
 
 def _pdi(compilation: Compilation, device: aie.Device) -> Pdi:
-    writes = compilation.configs.setup(device)
+    try:
+        writes = compilation.configs.setup(device)
+    except IRError as error:
+        raise error.note(
+            device,
+            f"a PDI takes all of @{device.sym_name}, routed and with its cores compiled, as in a "
+            "build's physical_with_elfs.mlir; a bare stream needs neither",
+        ) from None
     with _refusing(device, "a PDI"):
         return Pdi.from_writes(to_stream(writes, target_of(device))) if writes else Pdi.empty()
 

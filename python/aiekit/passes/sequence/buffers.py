@@ -87,6 +87,8 @@ def _subview_start(user: Op, view: memref.Subview) -> int:
         filled(view.static_strides, view.strides),
     ]
     strides = _strides_of(view.base.type) if isinstance(view.base.type, MemRefType) else []
+    if any(len(part) != len(strides) for part in parts if part):
+        raise view.error(f"needs an offset, a size and a stride for each of {len(strides)} axes")
     start, dims = 0, []
     for axis, stride in enumerate(strides):
         offset, size, step = (_known(user, view, part[axis] if part else None) for part in parts)

@@ -105,7 +105,13 @@ class _Lowering:
         control = tile.address(control_offset(op, tile, direction, channel))
         bd_address(op, tile, bd)
         if token and (controller := self.host.controller_ids.get(tile)) is not None:
-            mask = controller_mask(controller)
+            try:
+                mask = controller_mask(controller)
+            except OverflowError:
+                raise op.error(
+                    f"issues a token, but the controller_id of {tile} has the pkt_id {controller}, "
+                    "which is too wide for a channel's control register"
+                ) from None
             emit.mask_write(control, controller * (mask & -mask), mask)
         queue = tile.address(kind.queue_offsets[DIRECTIONS.index(direction)][channel])
         emit.write(queue, pack_word(op, kind.queue_fields, bd=bd, repeat=repeats, token=token))
