@@ -11,6 +11,7 @@ import pytest
 import aiekit
 from aiekit import files, txn
 from aiekit.cli.clashes import refuse_clashes
+from aiekit.containers import Pdi
 from aiekit.file_kinds import advice
 
 posix_only = pytest.mark.skipif(os.name != "posix", reason="needs links and /dev/fd")
@@ -71,6 +72,10 @@ def test_a_failed_write_changes_nothing():
         (b"\xef\xbb\xbf" + (RELEASED / "patch-table.json").read_bytes(), "a patch table"),
         (aiekit.Gather([1, 0], [16], dtype="i32").to_json(), "a gather"),
         ("// a design\r\naie.device(npu2) {}\r\n", "MLIR"),
+        ('buffers = ["x"]\nstep = [{ design = "a.pdi" }]\n', "a link plan"),
+        ("[ 51.4] amdxdna 0000:c5:00.1: [drm] *ERROR* TXN OP ID: 0x7\n", "the driver's log"),
+        (Pdi.empty().data, "a PDI"),
+        (Pdi.empty().data.decode(errors="surrogateescape"), "a PDI"),
     ],
     ids=lambda value: value if isinstance(value, str) and len(value) < 20 else "",
 )

@@ -16,7 +16,7 @@ class Kind(NamedTuple):
 _KINDS = (
     Kind("an ELF", r"\A\x7fELF", "`aiekit inspect` and `aiekit txn dump` read it"),
     Kind("an xclbin", r"\Axclbin2\x00", "`aiekit inspect` reads it"),
-    Kind("a PDI", r'\A\ufffd\x00{3}D3"\x11', "`aiekit inspect` reads it"),
+    Kind("a PDI", r'\A[\ufffd\udcdd]\x00{3}D3"\x11', "`aiekit inspect` reads it"),
     Kind("a CDO", r"\A\x04\x00{3}CDO\x00", "`aiekit inspect` reads it"),
     Kind(
         "patch info for control packets",
@@ -34,7 +34,7 @@ _KINDS = (
     Kind("a kernel job", r'(?s)\A\s*\{.*"pattern"\s*:', "`aiekit kernel --batch` reads it"),
     Kind("a gather", r'(?s)\A\s*\{.*"elem_bits"\s*:', "`aiekit plan --batch` reads it"),
     Kind("a patch table", r'(?s)\A\s*\{.*"sites"\s*:', "a host reads it to patch its stream"),
-    Kind("a link plan", r"(?m)^[ \t]*\[\[ *step *\]\]", "`aiekit link` reads it"),
+    Kind("a link plan", r"(?m)^[ \t]*(\[\[ *step *\]\]|step *= *\[)", "`aiekit link` reads it"),
     Kind(
         "a link map",
         r'\A\s*\{\s*"link_map"\s*:',
@@ -50,6 +50,7 @@ _KINDS = (
         r'(?m)^[ \t]*(module\b|"builtin\.module"|aie\.device\b|func\.func\b|handshake\.func\b)',
         "`aiekit compile` and `aiekit opt` read it",
     ),
+    Kind("the driver's log", r"\bamdxdna\b|TXN OP ID:", "`aiekit txn explain --log` reads it"),
 )
 
 

@@ -82,7 +82,7 @@ def _last_report(log: str | bytes) -> DriverReport:
     text = log if isinstance(log, str) else _native.to_text(log)
     groups = [[DriverReport(**row) for row in group if "op" in row] for group in _groups(text)]
     if not (groups := list(filter(None, groups))):
-        advice = file_kinds.advice(log) or _NO_REPORT
+        advice = file_kinds.advice(log, unless=("the driver's log",)) or _NO_REPORT
         raise Error(f"the log has no line like `TXN OP ID: 0x2a`; {advice}")
     chosen = max(reversed(groups[-1]), key=lambda r: (r.fatal_type > 0, r.op != NOT_RECORDED))
     return replace(chosen, others=sum(map(len, groups)) - 1)
