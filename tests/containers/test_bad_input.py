@@ -4,6 +4,7 @@ import random
 import struct
 from contextlib import suppress
 
+import numpy as np
 import pytest
 
 from aiekit import Error, containers, txn
@@ -194,3 +195,21 @@ def test_files_at_the_limits_are_read_under_a_memory_cap(capped_python, tmp_path
         (path := tmp_path / "large").write_bytes(data)
         done = capped_python("import aiekit.cli; aiekit.cli.main()", "inspect", path, "--json")
         assert (done.returncode, done.stderr) == (0, "")
+
+
+@pytest.mark.parametrize("wrong", [np.arange(2), np.array(3)], ids=["array", "no axes"])
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda wrong: containers.pack([PDI], to=wrong),
+        lambda wrong: containers.pack([FULL_ELF.stream(), PDI], to="elf", pdi_ids=[[wrong]]),
+        containers.Xclbin.merge,
+        containers.Pdi.from_cdos,
+        lambda wrong: XCLBIN.pdi(wrong),
+        lambda wrong: FULL_ELF.stream(wrong),
+        lambda wrong: txn.Patcher.load(INSTRUCTION_ELF, flow=wrong),
+    ],
+)
+def test_an_array_in_the_wrong_place_is_an_error_of_ours(call, wrong):
+    with pytest.raises(Error, match=r"must be|has the flow"):
+        call(wrong)

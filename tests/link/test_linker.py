@@ -1,8 +1,11 @@
 """Loads, arguments and refusals, from Python."""
 
 import itertools
+import pickle
 import shutil
 import subprocess
+from copy import copy as shallow_copy
+from copy import deepcopy
 
 import pytest
 
@@ -265,3 +268,18 @@ def test_readelf_finds_the_kernel_and_every_relocation(missing, tmp_path):
     assert not done.stderr
     for expected in ("_Z4mainPcPc", "[sequence]", ".pdi.2", "contains 6 entries"):
         assert expected in done.stdout
+
+
+@pytest.mark.parametrize("duplicate", [shallow_copy, deepcopy])
+def test_a_copy_of_a_linker_goes_its_own_way(duplicate):
+    linker = chain(A)
+    twin = duplicate(linker)
+    twin.add_step(B, copy(), ["y", "x"])
+    twin.add_loader("load", C)
+    assert linker.link().elf == chain(A).link().elf
+    assert loads(twin.link().streams[KERNEL]) == [1, 2]
+
+
+def test_the_kernels_of_an_elf_can_be_pickled():
+    kernels = chain(A).link().elf.kernels
+    assert pickle.loads(pickle.dumps(kernels)) == kernels

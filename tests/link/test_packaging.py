@@ -7,8 +7,8 @@ from pathlib import Path
 import pytest
 
 from aiekit import driver, txn
-from aiekit.containers import Elf, Pdi, read
-from link.samples import copy, loads
+from aiekit.containers import Elf, Pdi, pack, read
+from link.samples import copy, loads, stream_of
 from manual import run
 
 DEVICE = """aie.device({target}) @{name} {{
@@ -126,6 +126,20 @@ def test_a_bare_stream_under_the_name_of_an_elf_gets_a_warning(cli):
         assert cli(*command, "-o", "x.elf").stderr.startswith("warning: x.elf gets bare words")
     with pytest.warns(UserWarning, match="aiekit pack"):
         copy().save("y.elf")
+    with pytest.warns(UserWarning, match="compile --xclbin"):
+        copy().save("y.xclbin")
+
+
+def test_a_sequence_with_no_block_still_loads_its_device():
+    text = "aie.device(npu2) { aie.runtime_sequence() {} }"
+    stream = driver.compile(text, elf=True, flow="elf", expand=False, lint=False)
+    assert loads(stream.elf.stream()) == [1]
+
+
+def test_an_xclbin_of_a_design_without_routes_names_the_file_to_give():
+    flow = "%shim = aie.tile(0, 0)\naie.flow(%shim, DMA : 0, %tile, DMA : 0)\n%lock ="
+    with pytest.raises(driver.MlirError, match=r"note: .*physical_with_elfs\.mlir"):
+        driver.compile(module().replace("%lock =", flow), xclbin=True)
 
 
 def test_the_golden_designs_are_packaged_with_upstreams_streams_and_configurations(corpus):
@@ -167,3 +181,10 @@ def test_the_golden_designs_are_packaged_with_upstreams_streams_and_configuratio
                 else:
                     assert pdi == Pdi.empty(), path
     assert counts == {"full": 11, "instruction": 44, "pdi": 52}
+
+
+def test_pack_overrides_the_device_of_a_stream_as_of_its_file():
+    lying = stream_of(txn.ops.LoadPdi(id=1, size=0, addr=0), copy(), device="npu1")
+    elves = [pack([each, Pdi.empty()], to="elf", device="npu2") for each in (lying, bytes(lying))]
+    assert elves[0] == elves[1]
+    assert elves[0].full

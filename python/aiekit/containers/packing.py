@@ -3,9 +3,9 @@
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Literal, NamedTuple, get_args
 
-from aiekit.containers.formats.base import instance_of, within
+from aiekit.containers.formats.base import instance_of, whole_number, within
 from aiekit.containers.formats.configuration import Cdo, Pdi
-from aiekit.containers.formats.elf import Elf
+from aiekit.containers.formats.elf import MAX_PDI_ID, Elf
 from aiekit.containers.formats.program import Program
 from aiekit.containers.formats.xclbin import MIN_BUFFERS, Xclbin
 from aiekit.containers.reading import Content, decode, describe, read
@@ -14,6 +14,7 @@ from aiekit.quoting import excerpt
 from aiekit.txn import ControlPackets, Stream
 from aiekit.txn.files.containers import Source, read_bytes
 from aiekit.txn.reports.summaries import summary
+from aiekit.txn.stream import flow_of, load, made_for
 from aiekit.txn.transfers import Flow
 
 Target = Literal["pdi", "xclbin", "elf"]
@@ -50,7 +51,7 @@ def pack(
     preemption_from: Source | Elf | None = None,
 ) -> Pdi | Xclbin | Elf:
     """What `aiekit pack` writes. The inputs are files, or what `read` gave for them."""
-    if to not in get_args(Target):
+    if not isinstance(to, str) or to not in get_args(Target):
         raise Error(f"to must be 'pdi', 'xclbin' or 'elf', not {excerpt(to)}")
     if not isinstance(kernels, list | tuple) or not isinstance(pdi_ids, list | tuple):
         raise Error("kernels and pdi_ids must be lists")
@@ -100,7 +101,10 @@ def _read_all(inputs: Iterable[Source | Content], device: str | None) -> list[_I
     parts = []
     if isinstance(inputs, list | tuple):
         for number, each in enumerate(inputs, 1):
-            if isinstance(each, Content):
+            if isinstance(each, Stream) and device is not None:
+                stream = made_for(flow_of(each, None), load(each.words.tobytes(), device=device))
+                parts.append(_Input(f"input {number}", stream))
+            elif isinstance(each, Content):
                 parts.append(_Input(f"input {number}", each))
             else:
                 name, data = read_bytes(each)
@@ -188,10 +192,11 @@ def _full_elf(
     flow: Flow | None,
 ) -> Elf:
     names = kernels or ["main"]
-    ids = pdi_ids or range(1, len(pdis) + 1)
+    given = [whole_number("a PDI's id", each, MAX_PDI_ID) for each in pdi_ids]
+    ids = given or range(1, len(pdis) + 1)
     if not len(streams) == len(names) == len(set(map(repr, names))):
         raise Error(f"each of the {len(streams)} streams needs a kernel's name of its own")
-    if not len(pdis) == len(ids) == len(set(map(repr, ids))):
+    if not len(pdis) == len(ids) == len(set(ids)):
         raise Error(f"each of the {len(pdis)} PDIs needs an id of its own")
     programs = {
         instance_of("a kernel's name", name, str): program

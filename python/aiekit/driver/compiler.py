@@ -24,6 +24,7 @@ from aiekit.files import StrPath, path_text
 from aiekit.ir.session import Session
 from aiekit.passes.sequence.scalars import Values
 from aiekit.txn.arguments import flag
+from aiekit.txn.stream import made_for
 from aiekit.txn.transfers import Flow
 
 
@@ -100,6 +101,7 @@ def compile(
         family = target_of(host_of(chosen)).family
         result = CompiledStream(stream, LocationMap(entries, family, device or ""))
         result.flow = flow
+        made_for(flow, result)
         result.pdis = list(dict.fromkeys((load.id, load.device_ref) for load in loads))
         result.control_packets = None
         if packets := compilation.packets.get(chosen):

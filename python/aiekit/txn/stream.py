@@ -24,12 +24,16 @@ class Stream(DecodedStream):
     `bytes(stream)` copies; `words` and the buffer protocol (`bo.write(stream, 0)`) do not.
     """
 
+    _unfolded = False
+    """Whether its maker knew that it has no fold. From 2 GiB on, its offsets cannot tell."""
+
     def transfers(self, *, flow: Flow | None = None) -> list[Transfer]:
         """What moves between the host and the array, in the order of the pushes.
 
-        Without `flow`, an offset of 2 GiB or more from the sixth argument on is taken as folded.
+        Without `flow`, an offset of 2 GiB or more from the sixth argument on is taken as folded,
+        unless the stream was built for an ELF or read from a full one.
         """
-        return list(transfers(self, flow))
+        return list(transfers(self, flow_of(self, flow)))
 
     def with_packets(
         self, packets: ControlPackets | Source, *, patch_info: Source | None = None
@@ -39,7 +43,8 @@ class Stream(DecodedStream):
         `patch_info` is aiebu's or DynamicDispatch's JSON, which gives the packets' BDs their
         arguments. `load` finds both by itself in an ELF, or as `NAME_ctrl.bin` beside `NAME.bin`.
         """
-        return Stream(containers.with_packets(self, packets, patch_info))
+        stream = Stream(containers.with_packets(self, packets, patch_info))
+        return made_for(flow_of(self, None), stream)
 
     def lint(
         self,
@@ -98,13 +103,26 @@ class Stream(DecodedStream):
         save(self.words, path, hex=hex)
 
 
+def made_for(flow: Flow | None, stream: Stream) -> Stream:
+    """Leave with a new stream what its flow says of its offsets."""
+    stream._unfolded = flow not in (None, "xclbin")
+    return stream
+
+
+def flow_of(stream: Stream, given: Flow | None) -> Flow | None:
+    """The flow to read a stream's offsets by; None where bit 31 has to tell."""
+    return "elf" if given is None and stream._unfolded else given
+
+
 def load(source: Source, *, name: str | None = None, device: str | None = None) -> Stream:
     """Read a stream from a path, an open binary file or bytes, in any container.
 
     `name` chooses among the streams of an ELF, by section or by runtime sequence. `device`, such
     as `"npu2"`, overrides a header that lies; the bytes stay as they are.
     """
-    return Stream(containers.read(source, device=device).stream(name))
+    file = containers.read(source, device=device)
+    # aiebu puts a folded stream into an instruction ELF as it is.
+    return made_for("elf" if file.flow == "elf" else None, Stream(file.stream(name)))
 
 
 def assemble(text: str | bytes) -> Stream | ControlPackets:

@@ -1,6 +1,6 @@
 """What all containers do alike, and the checks of what callers give them."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Self, TypeVar
 
@@ -8,6 +8,7 @@ from aiekit._native import containers as _native
 from aiekit.errors import Error
 from aiekit.files import StrPath, replacing
 from aiekit.quoting import excerpt, printable
+from aiekit.txn.arguments import is_iterable
 from aiekit.txn.arguments import whole_number as whole_number
 from aiekit.txn.errors import DecodeError, EncodeError
 
@@ -71,7 +72,7 @@ def instance_of(what: str, value: object, kind: type[_T]) -> _T:
 
 def list_of(what: str, values: object, kind: type[_T]) -> list[_T]:
     """At least one."""
-    items = list(values) if isinstance(values, Iterable) and not isinstance(values, str) else []
+    items = list(values) if is_iterable(values) and not isinstance(values, str) else []
     if not items:
         raise Error(f"{what} must be a list of at least one {kind.__name__}")
     return [instance_of(f"each of {what}", item, kind) for item in items]

@@ -19,11 +19,12 @@ from aiekit.quoting import excerpt
 from aiekit.txn import ControlPackets, EncodeError, Stream
 from aiekit.txn.arguments import whole_number
 from aiekit.txn.files.patch_info import packet_patches
+from aiekit.txn.stream import flow_of, made_for
 from aiekit.txn.transfers import Flow
 
 DEFAULT_INSTANCE = "sequence"
 
-_MAX_PDI_ID = 0xFFFF
+MAX_PDI_ID = 0xFFFF
 _MAIN = ".ctrltext"
 
 
@@ -120,7 +121,7 @@ class Elf(Container):
             with within(name := self._sections[index].name):
                 if isinstance(found, Exception):
                     raise found
-            streams.setdefault(name, Stream(found))
+            streams.setdefault(name, made_for("elf" if self.full else None, Stream(found)))
         return MappingProxyType(streams)
 
     @property
@@ -138,14 +139,14 @@ class Elf(Container):
         )
         return None if save is None or restore is None else (save, restore)
 
-    @cached_property
+    @property
     def kernels(self) -> tuple[Kernel, ...]:
         """The kernels that it declares, with their instances."""
         kernels: dict[tuple[str, int | None], dict[str, str]] = {}
         for kernel, buffers, instance, sections in self._file.instances():
             stream = next((name for name in sections if name.startswith(_MAIN)), "")
             kernels.setdefault((kernel, buffers), {})[instance] = stream
-        return tuple(Kernel(*key, MappingProxyType(found)) for key, found in kernels.items())
+        return tuple(Kernel(*key, found) for key, found in kernels.items())
 
     @property
     def instance_names(self) -> Mapping[str, str]:
@@ -200,11 +201,11 @@ class Elf(Container):
             program = _program(given)
             with within(f"{kernel}:{instance}"):
                 count = program.buffers
-                count = None if count is None else whole_number("buffers", count, _MAX_PDI_ID)
+                count = None if count is None else whole_number("buffers", count, MAX_PDI_ID)
                 sequences.append((kernel, instance, count, _row(program, flow)))
         # Without a PDI, XRT would send the firmware a malformed command.
         files = {
-            whole_number("a PDI's id", number, _MAX_PDI_ID): instance_of("a PDI", pdi, Pdi).data
+            whole_number("a PDI's id", number, MAX_PDI_ID): instance_of("a PDI", pdi, Pdi).data
             for number, pdi in (pdis or {1: Pdi.empty()}).items()
         }
         return cls(_native.full_elf(sequences, files))
@@ -218,6 +219,8 @@ class Elf(Container):
         return indices
 
     def _section_of(self, name: str | None) -> str:
+        if name is not None:
+            instance_of("a stream's name", name, str)
         names = {section: [section] for section in self._stream_indices}
         for section, both in self.instance_names.items():
             names.get(section, []).extend([both.partition(":")[2], both])
@@ -237,10 +240,11 @@ class Elf(Container):
 def unfold(stream: Stream, *, flow: Flow | None = None) -> Stream:
     """The stream without the 0x80000000 that the xclbin flow adds from the sixth argument on.
 
-    `flow` is the one that the stream was built for. Without it bit 31 of the offsets tells, and a
-    mix is refused.
+    `flow` is the one that the stream was built for. If neither it nor the stream's maker says,
+    bit 31 of the offsets tells, and a mix is refused.
     """
-    return Stream(_native.unfold(instance_of("the stream", stream, Stream), flow))
+    flow = flow_of(instance_of("the stream", stream, Stream), flow)
+    return made_for("elf", Stream(_native.unfold(stream, flow)))
 
 
 def check_relocatable(stream: Stream) -> None:

@@ -113,6 +113,8 @@ class Xclbin(Container):
 
     def pdi(self, kernel: str | None = None) -> Pdi:
         """The PDI of a kernel, which need not be named if the file has only one PDI."""
+        if kernel is not None:
+            instance_of("a kernel's name", kernel, str)
         if not self.pdis:
             raise Error("the xclbin holds no PDI, so it configures no NPU")
         if kernel is None and len(self.pdis) == 1:

@@ -18,6 +18,7 @@ from aiekit.files import path_text
 from aiekit.quoting import excerpt, printable
 from aiekit.txn import ControlPackets, Stream, load
 from aiekit.txn.files.containers import Source, read_bytes
+from aiekit.txn.stream import flow_of
 from aiekit.txn.transfers import Flow
 
 Given: TypeAlias = Source | Content
@@ -67,6 +68,7 @@ class Inputs:
 
     def stream(self, given: Given, kernel: str | None, flow: Flow | None) -> InputStream:
         identity, data = self._identify(given)
+        flow = flow_of(given, flow) if isinstance(given, Stream) else flow
         if (identity, kernel, flow) not in self._streams:
             name, content = self._content(given, data)
             self._streams[identity, kernel, flow] = self._stream(name, content, kernel, flow)

@@ -1,6 +1,7 @@
 """The `Linker`, which gathers kernels and their steps."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Self, TypeVar, get_args
 
 from aiekit import hw
@@ -46,6 +47,14 @@ class Linker:
         self._source: str | None = None
         self._kernels = [declare(kernel, buffers, temporaries, bytes)]
         self._loaders: list[Kernel] = []
+
+    def __copy__(self) -> Self:
+        """A linker that goes its own way from here. Only the latest kernel can still change."""
+        twin = object.__new__(type(self))
+        *done, last = self._kernels
+        last = replace(last, steps=list(last.steps), warnings=list(last.warnings))
+        vars(twin).update(vars(self), _kernels=[*done, last], _loaders=list(self._loaders))
+        return twin
 
     @classmethod
     def from_plan(cls, plan: Source) -> Self:

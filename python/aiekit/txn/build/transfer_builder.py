@@ -17,7 +17,7 @@ from aiekit.txn.build.decomposition import SLOTS, UNUSED, merged
 from aiekit.txn.build.patterns import Pattern, integers, remembering
 from aiekit.txn.build.routing import Designs, Routing
 from aiekit.txn.errors import EncodeError
-from aiekit.txn.stream import Stream
+from aiekit.txn.stream import Stream, made_for
 from aiekit.txn.transfers import Flow, element_bytes
 
 _BYTE = 0xFF
@@ -63,7 +63,7 @@ class TransferBuilder:
         design: Designs | None = None,
     ) -> None:
         self._scheduler = _native.Scheduler(hw.device(device).name, flow, controller_id)
-        self._raw = Builder(device)
+        self._raw, self._flow = Builder(device), flow
         self._name = os.urandom(8)
         self._tickets: set[Ticket] = set()
         self._patterns: dict[int, Pattern] = {}
@@ -214,7 +214,7 @@ class TransferBuilder:
             return twin.finish()
         for op, index in self._scheduler.pushes(len(self._pushed)):
             self._pushed[op] = self._patterns[index]
-        return remembering(self._raw.finish(), self._pushed)
+        return remembering(made_for(self._flow, self._raw.finish()), self._pushed)
 
     def _check(self, call: str, ticket: Ticket) -> None:
         if not isinstance(ticket, Ticket) or ticket not in self._tickets:

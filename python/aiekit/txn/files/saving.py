@@ -17,7 +17,11 @@ from aiekit.txn.arguments import flag
 Target = StrPath | BinaryIO
 
 _WORDS_AT_ONCE = 1 << 16
-_CONTAINER_SUFFIXES = (".elf", ".pdi", ".xclbin")
+_MAKERS = {
+    ".elf": "`aiekit pack` makes that of them",
+    ".pdi": "`aiekit pack` makes that of a configuration's writes",
+    ".xclbin": "`aiekit compile --xclbin` makes that of a design, and `aiekit pack` of a PDI",
+}
 
 
 def save(words: NDArray[np.uint32], target: Target, *, hex: bool) -> None:
@@ -32,10 +36,10 @@ def save(words: NDArray[np.uint32], target: Target, *, hex: bool) -> None:
                 "and would no longer match. Save the bare stream elsewhere, or patch the ELF "
                 "itself with Patcher.load or `aiekit txn patch`"
             )
-        if (suffix := Path(target).suffix.lower()) in _CONTAINER_SUFFIXES:
+        if (suffix := Path(target).suffix.lower()) in _MAKERS:
             warnings.warn(
                 f"{printable(target)} gets bare words, which XRT cannot load as a {suffix} file; "
-                "`aiekit pack` makes that of them",
+                f"{_MAKERS[suffix]}",
                 stacklevel=3,
             )
         _write(words, file, hex=hex)

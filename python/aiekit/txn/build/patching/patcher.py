@@ -27,7 +27,7 @@ from aiekit.txn.errors import EncodeError
 from aiekit.txn.files import containers
 from aiekit.txn.files.saving import Target, save, save_bytes
 from aiekit.txn.reports import wording
-from aiekit.txn.stream import Stream
+from aiekit.txn.stream import Stream, flow_of, made_for
 from aiekit.txn.transfers import Direction, Flow, Transfer, element_bytes
 
 _MAX_COUNT = (1 << 64) - 1
@@ -60,7 +60,7 @@ class Patcher:
             whole_number("an argument", arg, _MAX_COUNT): whole_number("arg_bytes", n, _MAX_COUNT)
             for arg, n in (arg_bytes or {}).items()
         }
-        self._patterns = remembered(stream)
+        self._patterns, flow = remembered(stream), flow_of(stream, flow)
         # Only the stream's own words can be set, so its control packets are left out.
         stream = (
             Stream(_native.Stream(stream.words.tobytes(), stream._assumed()))
@@ -99,7 +99,7 @@ class Patcher:
         file = containers.decode(path, data, device=device)
         if file.is_configuration:
             raise EncodeError(f"{path} is a configuration; patch the stream that runs on it")
-        if file.flow and flow not in (None, file.flow):
+        if file.flow and flow is not None and not (isinstance(flow, str) and flow == file.flow):
             raise EncodeError(f"{path} has the flow {file.flow!r}, not {excerpt(flow)}")
         patcher = cls(Stream(file.stream(name)), flow=file.flow or flow, arg_bytes=arg_bytes)
         if section := file.choose(name, packets=False).section:
@@ -285,7 +285,7 @@ class Patcher:
             for index in self._bounds.sites[name].transfers
         }
         kept = {op: each for op, each in self._patterns.items() if op not in reshaped}
-        return remembering(stream, kept | self._resized())
+        return remembering(made_for(self._flow, stream), kept | self._resized())
 
     def to_bytes(self) -> bytes:
         """The stream as it is now; or if it was loaded from an ELF, that ELF with it."""
