@@ -59,6 +59,12 @@ def test_paths_count_from_the_plan_and_pipes_work(cli, tmp_path):
     assert piped.stderr == done.stdout
 
 
+@pytest.mark.parametrize("options", [("-o", "out.pdi"), ("-o", "out.xclbin", "--mode", "load")])
+def test_an_output_that_cannot_be_what_was_asked_is_wrong_usage(cli, options):
+    assert cli("link", "plan.toml", *options).returncode == 2
+    assert not Path(options[1]).exists()
+
+
 @pytest.mark.parametrize(
     "saved",
     [

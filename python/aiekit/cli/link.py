@@ -52,7 +52,10 @@ def command(plan: str, output: str, mode: Mode | None, quiet: bool) -> None:
     Example:
       aiekit link plan.toml -o model.elf
     """
-    merges = Path(output).suffix.lower() == ".xclbin"
+    suffix = Path(output).suffix.lower()
+    if suffix in (".pdi", ".cdo"):
+        raise click.UsageError(f"link writes an ELF or an xclbin, not a {suffix} file")
+    merges = suffix == ".xclbin"
     if merges and mode:
         raise click.UsageError("--mode has no use for an xclbin")
     map_path = beside(output, SUFFIX)
