@@ -6,6 +6,7 @@ import shutil
 import signal
 import subprocess
 import sys
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
@@ -59,6 +60,21 @@ def cli():
         return done
 
     return run
+
+
+@pytest.fixture(scope="session")
+def ctrl_c():
+    """Interrupts a process, and gives its exit status."""
+
+    def press(process):
+        process.send_signal(signal.SIGINT)
+        # Python sleeps through a signal that comes just before a read blocks.
+        with suppress(subprocess.TimeoutExpired):
+            return process.wait(10)
+        process.send_signal(signal.SIGINT)
+        return process.wait(10)
+
+    return press
 
 
 @pytest.fixture(scope="session")

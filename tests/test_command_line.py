@@ -4,7 +4,6 @@ import errno
 import io
 import os
 import re
-import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -150,12 +149,11 @@ def test_a_full_disk_is_one_message(name):
 
 @posix_only
 @pytest.mark.parametrize("name", READERS)
-def test_ctrl_c_ends_quietly(name):
+def test_ctrl_c_ends_quietly(name, ctrl_c):
     os.mkfifo("waiting")
     # Opening the pipe returns once the command has opened it too, and so is under way.
     with start(name, file="waiting") as process, Path("waiting").open("wb"):
-        process.send_signal(signal.SIGINT)
-        assert (process.stderr.read(), process.wait()) == (b"", 130)
+        assert (ctrl_c(process), process.stderr.read()) == (130, b"")
 
 
 def test_output_is_utf8_with_plain_line_ends_on_windows_too(monkeypatch):

@@ -2,7 +2,6 @@
 
 import json
 import os
-import signal
 import subprocess
 import sys
 
@@ -114,23 +113,21 @@ def test_each_answer_comes_before_the_next_line_is_written():
 
 
 @posix_only
-def test_ctrl_c_ends_quietly():
+def test_ctrl_c_ends_quietly(ctrl_c):
     with start("-") as process:
         process.stdin.write(line("a").encode())
         process.stdin.flush()
         process.stdout.readline()
-        process.send_signal(signal.SIGINT)
-        assert (process.wait(), process.stderr.read()) == (130, b"")
+        assert (ctrl_c(process), process.stderr.read()) == (130, b"")
 
 
 @posix_only
-def test_ctrl_c_keeps_an_older_output_file(tmp_path):
+def test_ctrl_c_keeps_an_older_output_file(tmp_path, ctrl_c):
     (tmp_path / "out").write_text("older")
     with start("-", "-o", tmp_path / "out") as process:
         # More than a pipe holds, so the command is under way when the write returns.
         process.stdin.write(line("a").encode() * 5000)
-        process.send_signal(signal.SIGINT)
-        assert process.wait() == 130
+        assert ctrl_c(process) == 130
     assert [path.read_text() for path in tmp_path.iterdir()] == ["older"]
 
 
