@@ -5,11 +5,13 @@
 //! side, so pairs of transfers are ranked by the stages between those two arrangements.
 
 use std::array::from_fn;
+use std::iter::repeat;
+use std::rc::Rc;
 
 use itertools::{Itertools, iproduct};
 use rustc_hash::FxHashMap;
 
-use super::pass::{FROM, TO, dense_strides, digits, divisors, order};
+use super::pass::{FROM, Stride, TO, dense_strides, digits, divisors, order};
 use super::tile::stages::{Distances, Exit, OTHER, SLOTS, TOP};
 use crate::hw::dma::mem_bd;
 use crate::hw::modes::Target;
@@ -21,6 +23,7 @@ use crate::kernel::{Axis, Dims};
 pub const MAX_CUTS: usize = DMA_DIMS;
 /// IRON refuses a longer dimension, so between equals the split without one is preferred.
 const IRON_WRAP: usize = 512;
+const SIDES: [Stride; 2] = [FROM, TO];
 
 /// How one side of the job looks to the core.
 #[derive(Clone)]
@@ -53,7 +56,7 @@ impl Side {
     }
 }
 
-#[derive(PartialEq)]
+#[derive(Clone, PartialEq)]
 pub struct Split {
     pub dma_in: Option<Dims>,
     pub dma_out: Option<Dims>,
@@ -72,30 +75,74 @@ impl Split {
 /// The transfers found so far for the input and the output.
 pub struct Transfers {
     digits: Vec<Axis>,
+    /// For each digit, the axes that it counts through as one, innermost first.
+    groups: Vec<Rc<[Axis]>>,
     sides: [Vec<Side>; 2],
 }
 
 impl Transfers {
     pub fn new(axes: &[Axis]) -> Transfers {
-        let digits = digits(axes);
-        let sides = [FROM, TO].map(|stride| {
-            let strides = digits.iter().map(stride).collect_vec();
-            let is_dense = strides == dense_strides(&digits, order(&digits, stride)).0;
-            vec![Side::new(&digits, None, strides, is_dense)]
+        Transfers::of_groups(axes.iter().map(|&axis| vec![axis]))
+    }
+
+    /// An odd axis hides the bits of a side's addresses, unless it counts as one with the axes around
+    /// it. The other side's transfer then has to visit those together, at the cost of dimensions.
+    pub fn with_joined_axes(axes: &[Axis]) -> impl Iterator<Item = Transfers> {
+        let [source, destination] = SIDES.map(|side| odd_runs(axes, side));
+        let choices = iproduct!(source, destination).filter(|(one, other)| {
+            one.len() + other.len() > 0 && one.iter().all(|axis| !other.contains(axis))
         });
-        let mut transfers = Transfers { digits, sides };
+        choices.map(|(one, other)| {
+            let rest = axes.iter().filter(|axis| !one.contains(axis) && !other.contains(axis));
+            let rest = rest.map(|&axis| vec![axis]).collect_vec();
+            let mut transfers = Transfers::of_groups(rest.into_iter().chain([one, other]));
+            (0..=MAX_CUTS).for_each(|cuts| transfers.add(cuts));
+            transfers
+        })
+    }
+
+    fn of_groups(all: impl Iterator<Item = Vec<Axis>>) -> Transfers {
+        let each = all.filter(|group| !group.is_empty()).flat_map(|group| {
+            let size = group.iter().map(|axis| axis.size).product();
+            digits(&[Axis { size, ..group[0] }]).into_iter().zip(repeat(Rc::from(group)))
+        });
+        let (digits, groups) = each.unzip();
+        let mut transfers = Transfers { digits, groups, sides: Default::default() };
+        for (side, stride) in SIDES.into_iter().enumerate() {
+            let Transfers { digits, groups, .. } = &transfers;
+            if groups.iter().all(|group| is_run(group, stride)) {
+                let strides = digits.iter().map(stride).collect_vec();
+                let is_dense = strides == dense_strides(digits, order(digits, stride)).0;
+                transfers.sides[side] = vec![Side::new(digits, None, strides, is_dense)];
+            }
+        }
         // One transfer that does it all may need many cuts, yet is better than two with few.
-        if axes.iter().all(|axis| axis.from > 0) {
-            transfers.offer(0, order(&transfers.digits, TO));
-            transfers.offer(1, order(&transfers.digits, FROM));
+        if transfers.digits.iter().all(|digit| digit.from > 0) {
+            transfers.offer(0, transfers.order(1));
+            transfers.offer(1, transfers.order(0));
         }
         transfers
     }
 
+    /// The digits that a side has, innermost first, with those of a group together.
+    fn order(&self, side: usize) -> Vec<usize> {
+        order(&self.groups.iter().map(|group| group[0]).collect_vec(), SIDES[side])
+    }
+
     /// Adds the transfer that visits a side's digits in this order, if there is one.
     fn offer(&mut self, side: usize, order: Vec<usize>) {
-        let (digits, stride) = (&self.digits, [FROM, TO][side]);
-        if let Some(dims) = dims(order.iter().map(|&at| (digits[at].size, stride(&digits[at])))) {
+        let (digits, groups, stride) = (&self.digits, &self.groups, SIDES[side]);
+        let mut visits = Vec::with_capacity(order.len());
+        for run in order.chunk_by(|&one, &next| one + 1 == next && groups[one] == groups[next]) {
+            let (run, group) = (&digits[run[0]..][..run.len()], &groups[run[0]][..]);
+            let size = |axes: &[Axis]| axes.iter().map(|axis| axis.size).product::<usize>();
+            match is_run(group, stride) {
+                true => visits.extend(run),
+                false if size(run) == size(group) => visits.extend(group),
+                false => return,
+            }
+        }
+        if let Some(dims) = dims(visits.iter().map(|axis: &Axis| (axis.size, stride(axis)))) {
             let strides = dense_strides(digits, order).0;
             self.sides[side].push(Side::new(digits, Some(dims), strides, true));
         }
@@ -103,8 +150,8 @@ impl Transfers {
 
     /// Adds the transfers that cut their side in so many places.
     pub fn add(&mut self, cuts: usize) {
-        for (side, stride) in [FROM, TO].into_iter().enumerate() {
-            let plain = order(&self.digits, stride);
+        for side in 0..SIDES.len() {
+            let plain = self.order(side);
             for ends in (1..plain.len()).combinations(cuts) {
                 let first = &plain[..ends.first().copied().unwrap_or(plain.len())];
                 let first_bytes: usize = first.iter().map(|&at| self.digits[at].size).product();
@@ -171,6 +218,23 @@ impl Transfers {
         };
         ranked.k_smallest(count).map(split).collect()
     }
+}
+
+/// Whether these axes follow each other on a side.
+fn is_run(axes: &[Axis], side: Stride) -> bool {
+    axes.iter().tuple_windows().all(|(inner, outer)| side(outer) == inner.size * side(inner))
+}
+
+/// No axes, and the runs of two or three from a side's first odd axis on that end in an even one.
+fn odd_runs(axes: &[Axis], side: Stride) -> Vec<Vec<Axis>> {
+    let outer = order(axes, side).into_iter().map(|at| axes[at]);
+    let outer = outer.skip_while(|axis| axis.size.is_power_of_two()).collect_vec();
+    let runs = (2..=3).filter_map(|length| outer.get(..length)).filter(|run| {
+        is_run(run, side)
+            && run.iter().all(|axis| axis.from > 0)
+            && run[run.len() - 1].size.is_multiple_of(2)
+    });
+    [Vec::new()].into_iter().chain(runs.map(<[Axis]>::to_vec)).collect()
 }
 
 /// The transfer that visits these (size, stride in bytes), innermost first, if there is one.

@@ -13,7 +13,7 @@ use crate::hw::slots::WORD_BYTES;
 use crate::kernel::{Axis, Dims};
 
 /// More planes than this would not stay in the registers.
-const MAX_CELL_BYTES: usize = 16 * WORD_BYTES;
+const MAX_CELL_BYTES: usize = 32 * WORD_BYTES;
 
 /// Those that fill the most lanes first.
 pub fn splits(axes: &[Axis]) -> Vec<Split> {

@@ -20,11 +20,11 @@ pub fn code(job: &Job, options: Options, stop: &AtomicBool) -> Code {
     let (mut best, mut tried) = (None::<Code>, Vec::new());
     let copy = copy_cycles(job, target);
     // Says whether nothing can be faster.
-    let mut consider = |split: Split| {
-        if !tried.contains(&split) {
-            let code = Planner::new(target, limits.for_a_split(), stop).vector_code(job, &split);
+    let mut consider = |split: &Split| {
+        if !tried.contains(split) {
+            let code = Planner::new(target, limits.for_a_split(), stop).vector_code(job, split);
             best = best.take().into_iter().chain(code).min_by_key(Code::cycles);
-            tried.push(split);
+            tried.push(split.clone());
         }
         best.as_ref().is_some_and(|best| best.cycles() <= copy)
     };
@@ -37,12 +37,19 @@ pub fn code(job: &Job, options: Options, stop: &AtomicBool) -> Code {
             return Code { target, dma_in, dma_out, ..Code::default() };
         }
         if cuts == dma::MAX_CUTS {
-            let ranked = transfers.promising(target, limits.splits).into_iter();
+            let promising = |transfers: &Transfers| transfers.promising(target, limits.splits);
+            let mut ranked = promising(&transfers);
+            if ranked.iter().any(|(estimate, split)| *estimate == dma::COPY && consider(split)) {
+                break;
+            }
+            ranked.extend(Transfers::with_joined_axes(&axes).flat_map(|joined| promising(&joined)));
+            ranked.sort_by_key(|&(estimate, _)| estimate);
+            let ranked = ranked.into_iter().map(|(_, split)| split).take(2 * limits.splits);
             let planes = planes::splits(&axes).into_iter().take(limits.splits);
-            ranked.map(|(_, split)| split).chain(planes).any(&mut consider);
+            ranked.chain(planes).any(|split| consider(&split));
         } else if !may_need_no_core {
             let mut ranked = transfers.promising(target, limits.splits).into_iter();
-            if ranked.any(|(estimate, split)| estimate == dma::COPY && consider(split)) {
+            if ranked.any(|(estimate, split)| estimate == dma::COPY && consider(&split)) {
                 break;
             }
         }

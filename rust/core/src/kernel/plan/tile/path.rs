@@ -15,8 +15,8 @@ use crate::hw::modes::Target;
 
 /// Clashes seldom cost more stages than this above their bound.
 const MAX_DETOUR: usize = 3;
-/// A trip takes a store for each register, so it cannot beat fewer stages than this.
-const STAGES_WORTH_A_TRIP: usize = 3;
+/// A trip takes a store for each register, so even in a mix it cannot help fewer stages than this.
+const STAGES_WORTH_A_TRIP: usize = 2;
 
 /// One symbol leaves the registers and another enters.
 #[derive(Clone, Copy)]
@@ -97,7 +97,7 @@ impl Paths {
             for (trips, is_whole, way) in iproduct!(0..=MAX_TRIPS, [true, false], 0..2) {
                 let is_possible =
                     (problem.may_store_whole || !is_whole) && (problem.may_load_whole || way == 1);
-                if !is_possible || trips > 0 && limits[1] < STAGES_WORTH_A_TRIP {
+                if !is_possible || trips > 0 && limits[way] < STAGES_WORTH_A_TRIP {
                     continue;
                 }
                 // What is left for any path is enough where there are no clashes.
