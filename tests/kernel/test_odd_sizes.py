@@ -6,6 +6,7 @@ from kernel.sample_jobs import job, plan
 
 AWKWARD = [
     job("a b c -> a c b", "u8", a=64, b=10, c=10),
+    job("a b c -> b a c", "u8", a=48, b=4, c=3),
     job("a b c -> a c b", "i16", a=8, b=100, c=5),
     job("a b c -> a c b", "u8", a=32, b=14, c=20),
     job("a b c -> a c b", "i16", a=48, b=7, c=10),
@@ -27,6 +28,12 @@ def test_whole_registers_get_vector_code_that_keeps_up_with_its_stream(awkward, 
     assert "copy" not in ops(kernel)
     assert kernel.cycles <= 16 * registers + 10
     assert kernel.scratch_bytes <= 2 * 64 * registers
+
+
+@pytest.mark.parametrize(("dtype", "rows", "columns"), [("u8", 79, 72), ("bf16", 51, 55)])
+def test_rows_of_an_odd_pitch_keep_up_with_their_stream(dtype, rows, columns):
+    kernel = plan(job("r c -> c r", dtype, r=rows, c=columns))
+    assert kernel.cycles <= 16 * (kernel.copy_cycles - 10) + 10
 
 
 @pytest.mark.parametrize(("rows", "has_scalars"), [(16, False), (15, True)])

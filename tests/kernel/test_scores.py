@@ -11,10 +11,10 @@ import pytest
 @pytest.mark.parametrize(
     ("flags", "most"),
     [
-        ([], 0.80),
-        (["--target", "aie2"], 0.88),
-        (["--dma"], 0.45),
-        (["--dma", "--target", "aie2"], 0.72),
+        ([], 0.785),
+        (["--target", "aie2"], 0.875),
+        (["--dma"], 0.44),
+        (["--dma", "--target", "aie2"], 0.705),
     ],
 )
 def test_every_job_meets_every_bar(corpus, cli, flags, most):

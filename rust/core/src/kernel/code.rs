@@ -83,6 +83,12 @@ pub struct Nest {
     pub body: Vec<Step>,
 }
 
+impl Nest {
+    pub fn instructions(&self) -> usize {
+        self.body.iter().map(Step::instructions).sum()
+    }
+}
+
 /// A memory tile's access pattern: (size, stride) in 32-bit words, outermost first.
 pub type Dims = Vec<(usize, usize)>;
 
@@ -101,6 +107,6 @@ pub struct Code {
 
 impl Code {
     pub fn instructions(&self) -> usize {
-        self.nests.iter().flat_map(|nest| &nest.body).map(Step::instructions).sum()
+        self.nests.iter().map(Nest::instructions).sum()
     }
 }

@@ -266,6 +266,8 @@ pub fn dims(digits: impl Iterator<Item = (usize, usize)>) -> Option<Dims> {
 
 /// The estimate of a core that is as fast as a copy.
 pub const COPY: usize = 3;
+/// The least estimate if a half holds an odd digit.
+pub const ODD: usize = 4 * COPY;
 
 /// Thirds of a copy's cycles: loads, moves and stores share the work of the stages.
 fn estimate(from: &Side, to: &Side, target: Target) -> usize {
@@ -278,7 +280,7 @@ fn estimate(from: &Side, to: &Side, target: Target) -> usize {
     let stages = match binary(from).min(binary(to)) {
         SLOTS => Distances::to(Exit::WHOLE, target).from(slots),
         TOP => Distances::to(Exit::HALVES, target).from(slots) + 2,
-        fewer => return 4 * COPY + (TOP - fewer) + 2 * SLOTS - binary(from) - binary(to),
+        fewer => return ODD + (TOP - fewer) + 2 * SLOTS - binary(from) - binary(to),
     };
     match target {
         Target::Aie2p => COPY.max(stages + 2),

@@ -7,7 +7,7 @@ use itertools::{Itertools, iproduct};
 
 use super::loops::Shape;
 use crate::hw::modes::Target;
-use crate::kernel::{Code, MAX_INSTRUCTIONS, Nest};
+use crate::kernel::{Code, MAX_INSTRUCTIONS, Nest, Step};
 
 /// Nests, in the order in which they run.
 #[derive(Clone, Default)]
@@ -19,19 +19,39 @@ impl Draft {
     }
 
     fn code(&self, target: Target) -> Code {
-        // Straight-line neighbours become one nest, unless their masks then crowd each other out.
-        let join = |one: Nest, next: Nest| {
-            if !one.trips.is_empty() || !next.trips.is_empty() {
-                return Err((one, next));
-            }
-            let both = Nest { trips: Vec::new(), body: [&one.body[..], &next.body].concat() };
-            let is_faster = both.cycles(target) < one.cycles(target) + next.cycles(target);
-            if is_faster { Ok(both) } else { Err((one, next)) }
-        };
-        let nests = self.0.iter().map(|shape| shape.nest()).coalesce(join).collect();
+        let nests = self.0.iter().map(|shape| shape.nest()).collect();
         let scratch_bytes = self.0.iter().map(|shape| shape.scratch_bytes()).max().unwrap_or(0);
-        Code { target, scratch_bytes, nests, ..Code::default() }
+        let mut code = Code { target, scratch_bytes, nests, ..Code::default() };
+        while let Some((at, both)) = cheapest_join(&code) {
+            code.nests.splice(at..at + 2, [both]);
+        }
+        code
     }
+}
+
+/// Two neighbours as one straight line, which saves an entry, unless their masks then crowd each
+/// other out. Of those that fit, it is the pair that adds the least code.
+fn cheapest_join(code: &Code) -> Option<(usize, Nest)> {
+    let more = |nest: &Nest| nest.instructions() * (nest.trips.iter().product::<usize>() - 1);
+    let pairs = code.nests.windows(2).map(|pair| (pair.iter().map(more).sum::<usize>(), pair));
+    let pairs = pairs.enumerate().sorted_by_key(|&(_, (more, _))| more);
+    let mut fitting = pairs.filter(|(_, (more, _))| code.instructions() + more <= MAX_INSTRUCTIONS);
+    fitting.find_map(|(at, (_, pair))| {
+        let both = Nest { trips: Vec::new(), body: pair.iter().flat_map(unrolled).collect() };
+        let apart: usize = pair.iter().map(|nest| nest.cycles(code.target)).sum();
+        (both.cycles(code.target) < apart).then_some((at, both))
+    })
+}
+
+fn unrolled(nest: &Nest) -> impl Iterator<Item = Step> {
+    let counters = nest.trips.iter().map(|&trips| 0..trips as i32).multi_cartesian_product();
+    iproduct!(counters, nest.body.iter().cloned()).map(|(counters, mut step)| {
+        for address in step.addresses_mut() {
+            let steps = address.strides.drain(..).zip(&counters).map(|(stride, at)| stride * at);
+            address.offset += steps.sum::<i32>();
+        }
+        step
+    })
 }
 
 #[derive(Clone)]

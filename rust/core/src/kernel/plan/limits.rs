@@ -1,5 +1,6 @@
 //! How far planning goes.
 
+use crate::kernel::Code;
 use crate::shuffle::Effort;
 
 #[derive(Clone, Copy)]
@@ -15,6 +16,10 @@ pub struct Limits {
     pub splits: usize,
     /// More passes are tried if one takes more cycles than this for each register.
     pub fast_enough: usize,
+    /// Whether a job that is still slow gets further budgets, for rarer routes.
+    pub has_last_resorts: bool,
+    /// The cycles of a kernel that is known already.
+    pub to_beat: usize,
     /// Whether to search for tiles that a network already does well.
     pub is_thorough: bool,
 }
@@ -29,6 +34,8 @@ impl Limits {
                 halves: 10_000,
                 splits: 3,
                 fast_enough: 4,
+                has_last_resorts: true,
+                to_beat: usize::MAX,
                 is_thorough: false,
             },
             Effort::Max => Limits {
@@ -38,6 +45,8 @@ impl Limits {
                 halves: 200_000,
                 splits: 16,
                 fast_enough: 2,
+                has_last_resorts: true,
+                to_beat: usize::MAX,
                 is_thorough: true,
             },
         }
@@ -49,7 +58,12 @@ impl Limits {
             gathers: self.gathers / 10,
             all_path_steps: self.all_path_steps / 5,
             halves: self.halves / 10,
+            has_last_resorts: self.is_thorough,
             ..self
         }
+    }
+
+    pub fn beating(self, known: Option<&Code>) -> Limits {
+        Limits { to_beat: known.map_or(usize::MAX, Code::cycles), ..self }
     }
 }

@@ -28,6 +28,7 @@ impl Region {
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Pass {
+    /// They may run past the end of a region, where nothing moves.
     pub axes: Vec<Axis>,
     /// The (source, destination) bytes that move at each index. Mostly that is one byte, but DMA
     /// can leave the core a pattern that no strides describe.

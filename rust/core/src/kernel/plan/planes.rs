@@ -12,8 +12,8 @@ use crate::hw::modes::REGISTER_BYTES;
 use crate::hw::slots::WORD_BYTES;
 use crate::kernel::{Axis, Dims};
 
-/// More planes than this would not stay in the registers.
-const MAX_CELL_BYTES: usize = 32 * WORD_BYTES;
+/// More planes than this would not fit the code.
+const MAX_CELL_BYTES: usize = 64 * WORD_BYTES;
 
 /// Those that fill the most lanes first.
 pub fn splits(axes: &[Axis]) -> Vec<Split> {

@@ -15,7 +15,7 @@ use super::routes;
 use super::tile::gathers::{Pairing, Phrasing, Searches};
 use super::tile::network::networks;
 use super::tile::path::Paths;
-use super::tile::{Program, Recipe, Tile, allocate, runs};
+use super::tile::{Program, Recipe, Tile, allocate, runs, words};
 use super::tiling::{Block, Map, Tiling, step_choices};
 use crate::hw::cores::DEFAULT_STACK_BYTES;
 use crate::hw::modes::{REGISTER_BYTES, Target};
@@ -120,11 +120,22 @@ impl<'a> Planner<'a> {
         for (plan, route) in iproduct!([Planner::whole_leg, Planner::split_leg], &routes) {
             front.merge(self.route(route, front.fewest_cycles(), plan));
         }
-        if front.fewest_cycles() > 2 * (enough + LOOP_ENTRY_CYCLES) {
+        let mark = self.limits.to_beat;
+        let is_slow = |front: &Front, times: usize| {
+            front.fewest_cycles().min(mark) > times * (enough + LOOP_ENTRY_CYCLES)
+        };
+        if self.limits.has_last_resorts && is_slow(&front, 2) {
             self.halves_left = self.limits.halves;
             self.searches.allow(self.limits.gathers);
             for route in routes::shifted_side_by_side(pass, self.spare_out_bytes) {
                 front.merge(self.route(&route, front.fewest_cycles(), Planner::whole_leg));
+            }
+        }
+        // Padding works for any sizes, but by now it has had little of the budget.
+        if self.limits.has_last_resorts && is_slow(&front, 3) {
+            self.halves_left = self.limits.halves / 2;
+            for route in routes::paddings(pass, self.spare_out_bytes).iter().rev() {
+                front.merge(self.route(route, front.fewest_cycles(), Planner::grouped_leg));
             }
         }
         front
@@ -137,6 +148,9 @@ impl<'a> Planner<'a> {
         to_beat: usize,
         plan: fn(&mut Self, &Pass) -> Front,
     ) -> Front {
+        // Joining nests may yet save their entries.
+        let to_beat =
+            to_beat.min(self.limits.to_beat.saturating_add(legs.len() * LOOP_ENTRY_CYCLES));
         let mut so_far = Front::start();
         for (done, leg) in legs.iter().enumerate() {
             let bytes_left: usize = legs[done..].iter().map(Pass::written_bytes).sum();
@@ -154,11 +168,19 @@ impl<'a> Planner<'a> {
         self.single(leg, Care::Sparing)
     }
 
-    /// Two passes may take less code than one, and so leave the other legs more.
     fn split_leg(&mut self, leg: &Pass) -> Front {
+        self.shorter_leg(leg, &[routes::in_groups, routes::splits])
+    }
+
+    fn grouped_leg(&mut self, leg: &Pass) -> Front {
+        self.shorter_leg(leg, &[routes::in_groups])
+    }
+
+    /// Two passes may take less code than one, and so leave the other legs more.
+    fn shorter_leg(&mut self, leg: &Pass, kinds: &[routes::Kind]) -> Front {
         let mut front = self.whole_leg(leg);
         if front.fewest_instructions() > MAX_INSTRUCTIONS / 4 {
-            for route in routes::splits(leg, self.spare_out_bytes) {
+            for route in kinds.iter().map(|kind| kind(leg, self.spare_out_bytes)).concat() {
                 front.merge(self.route(&route, usize::MAX, Planner::whole_leg));
             }
         }
@@ -224,7 +246,8 @@ impl<'a> Planner<'a> {
                 recipe.offer(recipes);
             }
         };
-        for program in networks.programs.into_iter().chain(runs::programs(tile)) {
+        let planes = (pass.cell.len() > 1).then(|| words::programs(tile)).into_iter().flatten();
+        for program in networks.programs.into_iter().chain(runs::programs(tile)).chain(planes) {
             offer(program, &mut recipes);
         }
         let is_fast = recipes.iter().any(|recipe| recipe.usage.interval() <= tile.pieces.len());

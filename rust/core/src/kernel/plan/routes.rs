@@ -3,7 +3,7 @@
 //! One pass needs a tile that is aligned on both sides at once, which with odd sizes can be too
 //! large for the registers or the code. A stop on the way lets each pass face one odd side only.
 
-use std::cmp::Reverse;
+use std::cmp::{Reverse, min_by_key};
 
 use itertools::{Itertools, iproduct};
 
@@ -13,6 +13,9 @@ use crate::hw::slots::HALF_BYTES;
 use crate::kernel::{Axis, Buffer};
 
 const HALF_BITS: usize = HALF_BYTES.ilog2() as usize;
+
+/// The routes of one kind for a pass, given how much of `out` is free until its end.
+pub type Kind = fn(&Pass, usize) -> Vec<Vec<Pass>>;
 
 /// A layout's strides and size.
 type Stop = (Vec<usize>, usize);
@@ -164,6 +167,22 @@ pub fn paddings(pass: &Pass, out_bytes: usize) -> Vec<Vec<Pass>> {
         routes.push(route);
     }
     routes.into_iter().unique().collect()
+}
+
+/// Rows of an odd pitch take up to 32 shifts, each with its own code. Two passes take fewer: one
+/// moves the rows within small groups, and the other whole groups. The last group may be short.
+pub fn in_groups(pass: &Pass, out_bytes: usize) -> Vec<Vec<Pass>> {
+    let [row @ Axis { from: 1, to: 1, .. }, rows @ Axis { from: 1.., .. }] = pass.axes[..] else {
+        return Vec::new();
+    };
+    let pitch = min_by_key(rows.from, rows.to, |pitch| pitch.trailing_zeros());
+    let route = |size: usize| {
+        let (groups, bytes) = (rows.every(size), (size * pitch).next_multiple_of(REGISTER_BYTES));
+        let stop = (vec![1, pitch, bytes], bytes * groups.size);
+        through(pass, &[row, Axis { size, ..rows }, groups], &[stop], out_bytes)
+    };
+    let most = period(pitch, HALF_BYTES).min(rows.size);
+    [4, 8].into_iter().filter(|&size| size < most).filter_map(route).collect()
 }
 
 /// The ways to pad a side's inner axes until they fill whole halves.

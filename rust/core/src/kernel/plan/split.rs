@@ -2,6 +2,8 @@
 
 use std::sync::atomic::AtomicBool;
 
+use itertools::Itertools;
+
 use super::dma::{self, Split, Transfers};
 use super::limits::Limits;
 use super::pass::byte_axes;
@@ -13,16 +15,17 @@ use crate::kernel::{Code, Job};
 pub fn code(job: &Job, options: Options, stop: &AtomicBool) -> Code {
     let (target, limits) = (options.target, Limits::of(options.effort));
     let axes = byte_axes(job);
-    let core_alone = || Planner::new(target, limits, stop).any_code(job, Split::none(&axes));
+    let core_alone = |limits| Planner::new(target, limits, stop).any_code(job, Split::none(&axes));
     if !options.dma {
-        return core_alone();
+        return core_alone(limits);
     }
     let (mut best, mut tried) = (None::<Code>, Vec::new());
     let copy = copy_cycles(job, target);
     // Says whether nothing can be faster.
     let mut consider = |split: &Split| {
         if !tried.contains(split) {
-            let code = Planner::new(target, limits.for_a_split(), stop).vector_code(job, split);
+            let limits = limits.for_a_split().beating(best.as_ref());
+            let code = Planner::new(target, limits, stop).vector_code(job, split);
             best = best.take().into_iter().chain(code).min_by_key(Code::cycles);
             tried.push(split.clone());
         }
@@ -42,9 +45,11 @@ pub fn code(job: &Job, options: Options, stop: &AtomicBool) -> Code {
             if ranked.iter().any(|(estimate, split)| *estimate == dma::COPY && consider(split)) {
                 break;
             }
-            ranked.extend(Transfers::with_joined_axes(&axes).flat_map(|joined| promising(&joined)));
+            let joined = Transfers::with_joined_axes(&axes).flat_map(|joined| promising(&joined));
+            let joined = joined.filter(|&(estimate, _)| estimate < dma::ODD);
+            ranked.extend(joined.sorted_by_key(|&(estimate, _)| estimate).take(limits.splits));
             ranked.sort_by_key(|&(estimate, _)| estimate);
-            let ranked = ranked.into_iter().map(|(_, split)| split).take(2 * limits.splits);
+            let ranked = ranked.into_iter().map(|(_, split)| split);
             let planes = planes::splits(&axes).into_iter().take(limits.splits);
             ranked.chain(planes).any(|split| consider(&split));
         } else if !may_need_no_core {
@@ -56,6 +61,10 @@ pub fn code(job: &Job, options: Options, stop: &AtomicBool) -> Code {
     }
     match best {
         Some(best) if best.cycles() <= lower_bound(job, target, false).cycles => best,
-        _ => [core_alone()].into_iter().chain(best).min_by_key(Code::cycles).expect("not empty"),
+        _ => [core_alone(limits.beating(best.as_ref()))]
+            .into_iter()
+            .chain(best)
+            .min_by_key(Code::cycles)
+            .expect("not empty"),
     }
 }

@@ -106,7 +106,10 @@ impl<'a> Map<'a> {
         let gap = if pass.destination.is_temporary { ANY } else { KEEP };
         let (mut sources, mut indices) = (vec![gap; bytes], vec![0; bytes]);
         for (index, cell) in moves.chunks(pass.cell.len()).enumerate() {
-            for &(from, to) in cell {
+            let is_inside = |&&(from, to): &&(usize, usize)| {
+                from < pass.source.bytes && to < pass.destination.bytes
+            };
+            for &(from, to) in cell.iter().filter(is_inside) {
                 (sources[to], indices[to]) = (from as i32, index as u32);
             }
         }

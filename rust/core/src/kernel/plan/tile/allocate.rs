@@ -94,7 +94,7 @@ impl<'a> Allocator<'a> {
                 self.steps.push(Step::Load(half(reg, side, Buffer::Scratch, offset)));
                 reg
             }
-            Value::Load(_) | Value::Rejoin(_) => self.fetch(id),
+            Value::Load(_) | Value::Quarters(_) | Value::Rejoin(_) => self.fetch(id),
         };
         self.store_outputs(id, reg);
         let reloaders = &self.graph.reloaders[id];
@@ -138,6 +138,29 @@ impl<'a> Allocator<'a> {
         if sides == [false; 2] {
             return;
         }
+        let held = self.reserve(id, sides);
+        let offset =
+            |side: usize| (sides[side] && !held[side]).then(|| self.in_scratch((id, side)));
+        let stores = accesses(reg, Buffer::Scratch, [0, 1].map(offset), true);
+        self.steps.extend(stores.map(Step::Store));
+    }
+
+    /// Puts a value together in scratch, unless it is there already.
+    fn gather(&mut self, id: Id, reg: usize, quarters: [Option<i32>; 4]) {
+        if self.reserve(id, [true; 2]) == [true; 2] {
+            return;
+        }
+        let quarter = |buffer, at| Access { bytes: QUARTER_BYTES, ..half(reg, 0, buffer, at) };
+        for (from, to) in
+            quarters.into_iter().zip((self.in_scratch((id, 0))..).step_by(QUARTER_BYTES))
+        {
+            self.steps.extend(from.map(|from| Step::Load(quarter(Buffer::In, from))));
+            self.steps.extend(from.map(|_| Step::Store(quarter(Buffer::Scratch, to))));
+        }
+    }
+
+    /// Gives these sides of a value room in scratch, and says which had it before.
+    fn reserve(&mut self, id: Id, sides: [bool; 2]) -> [bool; 2] {
         let is_dead = |&(held, _): &(Id, _)| {
             let reloaders = self.graph.reloaders[held].iter().map(|&(reloader, _)| reloader);
             reloaders.chain([held]).all(|user| self.uses[user].is_empty())
@@ -147,10 +170,7 @@ impl<'a> Allocator<'a> {
         let held = own.map_or([false; 2], |slot| self.slots[slot].1);
         self.slots.resize(self.slots.len().max(slot + 1), (id, held));
         self.slots[slot] = (id, [0, 1].map(|side| held[side] || sides[side]));
-        let offset =
-            |side: usize| (sides[side] && !held[side]).then(|| self.in_scratch((id, side)));
-        let stores = accesses(reg, Buffer::Scratch, [0, 1].map(offset), true);
-        self.steps.extend(stores.map(Step::Store));
+        held
     }
 
     fn fetch(&mut self, id: Id) -> usize {
@@ -158,6 +178,9 @@ impl<'a> Allocator<'a> {
             return reg;
         }
         let (reg, program) = (self.claim(id), self.graph.program);
+        if let Value::Quarters(quarters) = program.values[id] {
+            self.gather(id, reg, quarters);
+        }
         let from_scratch = |halves: [Option<(Id, usize)>; 2]| {
             let offsets = halves.map(|half| half.map(|half| self.in_scratch(half)));
             accesses(reg, Buffer::Scratch, offsets, true)
@@ -165,7 +188,9 @@ impl<'a> Allocator<'a> {
         let loads = match program.values[id] {
             Value::Load(offsets) => accesses(reg, Buffer::In, offsets, program.tile.whole_loads),
             Value::Rejoin(halves) => from_scratch(halves),
-            Value::Patch { .. } | Value::Move(_) => from_scratch([Some((id, 0)), Some((id, 1))]),
+            Value::Quarters(_) | Value::Patch { .. } | Value::Move(_) => {
+                from_scratch([Some((id, 0)), Some((id, 1))])
+            }
         };
         for mut load in loads {
             if (load.address.buffer, Some(load.address.offset))

@@ -1,6 +1,6 @@
 //! The straight-line code of one tile.
 //!
-//! `network`, `runs` and `gathers` each write `Program`s for it, which `allocate` turns into
+//! `network`, `runs`, `words` and `gathers` each write `Program`s for it, which `allocate` turns into
 //! `Recipe`s. Those load the slots differently, so all are kept that no other beats in every slot.
 
 mod allocate;
@@ -13,8 +13,10 @@ pub mod runs;
 mod shortcuts;
 pub mod stages;
 mod symbols;
+pub mod words;
 
 use itertools::Itertools;
+use rustc_hash::FxHashSet;
 
 pub use allocate::allocate;
 pub use program::Program;
@@ -67,8 +69,11 @@ impl Tile {
 
 /// The halves of the source that the pieces read, in order.
 fn source_halves<'a>(pieces: impl IntoIterator<Item = &'a Piece>) -> Vec<i32> {
-    let halves = pieces.into_iter().flat_map(Piece::sources).map(|source| source & -HALF);
-    halves.dedup().sorted_unstable().dedup().collect()
+    let mut halves = FxHashSet::default();
+    for piece in pieces {
+        halves.extend(piece.sources().map(|source| source & -HALF).dedup());
+    }
+    halves.into_iter().sorted_unstable().collect()
 }
 
 /// Pairs halves as they lie in aligned registers, or else each with the next.
@@ -91,7 +96,10 @@ fn pair_pieces<'a>(pieces: impl IntoIterator<Item = &'a Piece>, is_aligned: bool
     pairs
 }
 
-fn wants_of(pair: Pair) -> [i32; REGISTER_BYTES] {
+/// The source byte for each byte of a register.
+type Wants = [i32; REGISTER_BYTES];
+
+fn wants_of(pair: Pair) -> Wants {
     std::array::from_fn(|at| {
         pair[at / HALF_BYTES].map_or(ANY, |piece| piece.wants[at % HALF_BYTES])
     })

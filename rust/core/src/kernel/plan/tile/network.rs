@@ -135,13 +135,10 @@ impl<'a> Wiring<'a, '_> {
             |symbol: u8, side: usize| outside & !(1 << symbol) | (side as Outside) << symbol;
         let is_needed = |labels: &[Label]| labels.iter().any(|&label| label != NO_LABEL);
         let id = match edges.split_last() {
-            None => {
-                let halves = [
-                    self.source_half(&want[..HALF_BYTES])?,
-                    self.source_half(&want[HALF_BYTES..])?,
-                ];
-                self.program.load(halves)
-            }
+            None => match self.source_parts(&want) {
+                Ok(halves) => self.program.load(halves),
+                Err(Unsuited) => self.program.add(Value::Quarters(self.source_parts(&want)?)),
+            },
             Some((&Edge::Trip(Exchange { leaving, entering }), earlier)) => {
                 let mut halves = [None; 2];
                 for (at, half) in
@@ -185,13 +182,21 @@ impl<'a> Wiring<'a, '_> {
         Ok(id)
     }
 
-    /// The offset of the source's half that has these bytes in their places, unless none is wanted.
-    fn source_half(&self, want: &[Label]) -> Result<Option<i32>, Unsuited> {
-        let wanted = (0..).zip(want).filter(|&(_, &label)| label != NO_LABEL);
-        let mut starts = wanted.map(|(lane, label)| usize::from(label.wrapping_sub(lane)));
-        let Some(start) = starts.next() else { return Ok(None) };
-        let is_half = start.is_multiple_of(HALF_BYTES) && starts.all(|other| other == start);
-        let offset = self.symbols.source_halves.get(start / HALF_BYTES).filter(|_| is_half);
-        offset.copied().map(Some).ok_or(Unsuited)
+    /// For each of `N` equal parts, where the source has its bytes, unless none is wanted.
+    fn source_parts<const N: usize>(&self, want: &Want) -> Result<[Option<i32>; N], Unsuited> {
+        let mut offsets = [None; N];
+        for (offset, part) in offsets.iter_mut().zip(want.chunks(REGISTER_BYTES / N)) {
+            let wanted = (0..).zip(part).filter(|&(_, &label)| label != NO_LABEL);
+            let mut starts = wanted.map(|(lane, label)| usize::from(label.wrapping_sub(lane)));
+            let Some(start) = starts.next() else { continue };
+            let is_part = start.is_multiple_of(part.len()) && starts.all(|other| other == start);
+            let half = *self.symbols.source_halves.get(start / HALF_BYTES).ok_or(Unsuited)?;
+            let within = (start % HALF_BYTES) as i32;
+            if !is_part || within > 0 && self.program.tile.short_half == Some(half) {
+                return Err(Unsuited);
+            }
+            *offset = Some(half + within);
+        }
+        Ok(offsets)
     }
 }

@@ -103,12 +103,17 @@ impl Paths {
                 // What is left for any path is enough where there are no clashes.
                 let steps = self.steps_each.min(self.steps_left).max(8 * SLOTS);
                 search.steps_left = steps;
-                let path = search.shortest(way == 0, Exit { is_whole, trips }, limits[way]);
+                let path = search.shortest(SLOTS - way, Exit { is_whole, trips }, limits[way]);
                 self.steps_left = self.steps_left.saturating_sub(steps - search.steps_left);
                 if let Some(path) = path {
                     limits[way..].iter_mut().for_each(|limit| *limit = path.stages().min(*limit));
                     paths.push(path);
                 }
+            }
+            // Gathering quarters takes four stores, which only a tile of two stages has to spare.
+            if problem.may_store_whole && limits[1] == 2 {
+                search.steps_left = 8 * SLOTS;
+                paths.extend(search.shortest(TOP - 1, Exit::WHOLE, limits[1]));
             }
             paths.into()
         });
@@ -133,12 +138,17 @@ impl<'a> Search<'a> {
         Search { problem, target, preference, failed: FxHashSet::default(), steps_left: 0 }
     }
 
-    /// A path of fewer than `limit` stages.
-    fn shortest(&mut self, loads_whole: bool, exit: Exit, limit: usize) -> Option<Path> {
-        let source: Slots = from_fn(|slot| slot as u8);
-        let tops = if loads_whole { vec![TOP as u8] } else { self.entering(&source[..TOP]) };
-        let starts = tops.into_iter().map(|top| {
-            let (start, distances) = (with_top(source, top), Distances::to(exit, self.target));
+    /// A path of fewer than `limit` stages, from loads that keep so many slots as in the source.
+    fn shortest(&mut self, kept: usize, exit: Exit, limit: usize) -> Option<Path> {
+        let starts = (kept..SLOTS).fold(vec![from_fn(|slot| slot as u8)], |starts, slot| {
+            let choices = |start: Slots| {
+                let entering = self.entering(&start[..slot]).into_iter();
+                entering.map(move |symbol| with(start, slot, symbol))
+            };
+            starts.into_iter().flat_map(choices).collect()
+        });
+        let starts = starts.into_iter().map(|start| {
+            let distances = Distances::to(exit, self.target);
             (start, distances.from(self.goals(start)).max(self.least_stages(set_of(&start), exit)))
         });
         let starts = starts.collect_vec();
@@ -238,7 +248,7 @@ impl<'a> Search<'a> {
         let leaving = Some(slots[TOP]).filter(|&top| exit.trips > 0 && self.can_leave(top))?;
         let exit = exit.after_a_trip();
         self.entering(&slots[..TOP]).into_iter().find_map(|entering| {
-            let next = with_top(slots, entering);
+            let next = with(slots, TOP, entering);
             let is_near = Distances::to(exit, self.target).from(self.goals(next)) <= stages
                 && self.least_stages(set_of(&next), exit) <= stages;
             let path =
@@ -257,7 +267,7 @@ fn set_of(symbols: &[u8]) -> u16 {
     symbols.iter().fold(0, |set, symbol| set | 1 << symbol)
 }
 
-fn with_top(mut slots: Slots, top: u8) -> Slots {
-    slots[TOP] = top;
+fn with(mut slots: Slots, slot: usize, symbol: u8) -> Slots {
+    slots[slot] = symbol;
     slots
 }

@@ -13,6 +13,8 @@ pub type Id = usize;
 pub enum Value {
     /// The source's halves at these offsets.
     Load([Option<i32>; 2]),
+    /// The source's quarters at these offsets, put together in scratch.
+    Quarters([Option<i32>; 4]),
     /// Two halves of other values, each with its side, joined on the way through scratch.
     Rejoin([Option<(Id, usize)>; 2]),
     /// A value with the half on `side` loaded over, from a side of another in scratch.
@@ -30,7 +32,7 @@ impl Value {
         let operands = match self {
             Value::Move(node) => node.operands(),
             Value::Patch { kept, .. } => Some([kept; 2]),
-            Value::Load(_) | Value::Rejoin(_) => None,
+            Value::Load(_) | Value::Quarters(_) | Value::Rejoin(_) => None,
         };
         operands.into_iter().flatten().dedup()
     }
@@ -40,7 +42,7 @@ impl Value {
         let halves = match self {
             Value::Rejoin(halves) => halves,
             Value::Patch { from, .. } => [Some(from), None],
-            Value::Load(_) | Value::Move(_) => [None; 2],
+            Value::Load(_) | Value::Quarters(_) | Value::Move(_) => [None; 2],
         };
         halves.into_iter().flatten()
     }

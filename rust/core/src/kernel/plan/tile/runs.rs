@@ -4,14 +4,14 @@
 use itertools::Itertools;
 
 use super::program::{Id, Value};
-use super::{ANY, HALF, Program, REGISTER, Tile, pair_pieces, wants_of};
+use super::{ANY, HALF, Program, REGISTER, Tile, Wants, pair_pieces, wants_of};
 use crate::hw::modes::{REGISTER_BYTES, WIDEST_SELECT_BYTES};
 use crate::kernel::MAX_INSTRUCTIONS;
 use crate::shuffle::Node;
 
 /// The ways to load a run that starts at a multiple of 32 bytes but not of 64.
 #[derive(Clone, Copy, PartialEq)]
-enum OddHalves {
+pub(super) enum OddHalves {
     Load,
     Shift,
 }
@@ -23,30 +23,57 @@ pub fn programs(tile: &Tile) -> impl Iterator<Item = Program<'_>> {
 }
 
 fn program(tile: &Tile, odd_halves: OddHalves) -> Option<Program<'_>> {
-    let (mut program, read) = (Program::new(tile), tile.source_halves());
-    let is_aligned = tile.whole_stores || tile.pieces.len() == 1;
-    for pair in pair_pieces(&tile.pieces, is_aligned) {
-        let mut runs: Vec<(i32, u64)> = Vec::new();
-        for (lane, source) in (0..).zip(wants_of(pair)).filter(|&(_, source)| source != ANY) {
-            match runs.iter_mut().rfind(|(start, _)| *start == source - lane) {
-                Some((_, lanes)) => *lanes |= 1 << lane,
-                None => runs.push((source - lane, 1 << lane)),
-            }
-        }
-        let mut made: Option<(Id, u64)> = None;
-        for (start, lanes) in runs {
-            let rhs = window(&mut program, &read, (start, lanes), odd_halves);
-            made = Some(made.map_or((rhs, lanes), |(lhs, kept)| {
-                let (bits, mask) = select_mask(kept, lanes);
-                (program.add(Value::Move(Node::Select { lhs, rhs, bits, mask })), kept | lanes)
-            }));
-        }
-        program.store(made?.0, pair);
+    let read = tile.source_halves();
+    each_register(tile, |program, wants| register(program, &read, wants, odd_halves))
+}
+
+/// None if it takes too much code.
+pub(super) fn each_register(
+    tile: &Tile,
+    make: impl Fn(&mut Program, Wants) -> Option<Id>,
+) -> Option<Program<'_>> {
+    let mut program = Program::new(tile);
+    for pair in pair_pieces(&tile.pieces, tile.whole_stores || tile.pieces.len() == 1) {
+        let made = make(&mut program, wants_of(pair))?;
+        program.store(made, pair);
         if program.values.len() > MAX_INSTRUCTIONS {
             return None;
         }
     }
     Some(program)
+}
+
+/// None if nothing is wanted.
+pub(super) fn register(
+    program: &mut Program,
+    read: &[i32],
+    wants: Wants,
+    odd_halves: OddHalves,
+) -> Option<Id> {
+    let mut runs: Vec<(i32, u64)> = Vec::new();
+    for (lane, source) in (0..).zip(wants).filter(|&(_, source)| source != ANY) {
+        match runs.iter_mut().rfind(|(start, _)| *start == source - lane) {
+            Some((_, lanes)) => *lanes |= 1 << lane,
+            None => runs.push((source - lane, 1 << lane)),
+        }
+    }
+    let made = runs.into_iter().fold(None, |made, run| {
+        let next = (window(program, read, run, odd_halves), run.1);
+        select(program, made.into_iter().chain([next]))
+    });
+    made.map(|(id, _)| id)
+}
+
+/// One value with the given lanes of each of these.
+pub(super) fn select(
+    program: &mut Program,
+    parts: impl IntoIterator<Item = (Id, u64)>,
+) -> Option<(Id, u64)> {
+    parts.into_iter().reduce(|(lhs, kept), (rhs, taken)| {
+        let (bits, mask) = select_mask(kept, taken);
+        let select = Value::Move(Node::Select { lhs, rhs, bits, mask });
+        (if lhs == rhs { lhs } else { program.add(select) }, kept | taken)
+    })
 }
 
 /// A value whose `lanes` hold the source from `start` on. `read` are the halves that may be loaded.
