@@ -27,6 +27,7 @@ EXAMPLES = [
     job("p c -> c p", "u8", p=256, c=3),
     job("n -> (n k)", "f32", n=32, k=16),
     job("n -> k n", "i16", n=24, k=4),
+    job("n -> k n", "bf16", n=3, k=200),
     job("(R r) (C c) -> R C r c", "bf16", R=4, r=4, C=4, c=8),
     job("r c -> c r", "bf16", in_stride=64, out_stride=48, r=16, c=16),
     job("r c -> r c", "u8", in_stride=21, out_stride=19, r=6, c=18),

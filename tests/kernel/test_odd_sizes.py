@@ -36,6 +36,14 @@ def test_rows_of_an_odd_pitch_keep_up_with_their_stream(dtype, rows, columns):
     assert kernel.cycles <= 16 * (kernel.copy_cycles - 10) + 10
 
 
+@pytest.mark.parametrize(
+    "repeat", [job(" -> n", "i8", n=65535), job("n -> k n", "bf16", n=3, k=1000)], ids=str
+)
+def test_a_source_too_short_for_a_vector_is_repeated_by_vectors(repeat):
+    kernel = plan(repeat)
+    assert kernel.cycles <= 3 * kernel.copy_cycles
+
+
 @pytest.mark.parametrize(("rows", "has_scalars"), [(16, False), (15, True)])
 def test_scalars_are_only_for_an_end_that_no_vector_can_reach(rows, has_scalars):
     kernel = plan(job("r c -> c r", "u8", r=rows, c=7))

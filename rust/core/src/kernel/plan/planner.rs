@@ -114,7 +114,13 @@ impl<'a> Planner<'a> {
         }
         self.halves_left = self.halves_left.max(self.limits.halves / 2);
         // The surest come first, since they set the mark that cuts the others short.
-        let kinds = [routes::side_by_side, routes::streams, routes::splits, routes::paddings];
+        let kinds = [
+            routes::from_a_copy,
+            routes::side_by_side,
+            routes::streams,
+            routes::splits,
+            routes::paddings,
+        ];
         let routes = kinds.map(|kind| kind(pass, self.spare_out_bytes)).concat();
         // Every route gets its turn before any has its own passes split.
         for (plan, route) in iproduct!([Planner::whole_leg, Planner::split_leg], &routes) {

@@ -169,6 +169,21 @@ pub fn paddings(pass: &Pass, out_bytes: usize) -> Vec<Vec<Pass>> {
     routes.into_iter().unique().collect()
 }
 
+/// Only scalars reach the ragged end of a source. A copy in scratch has none, so they run once
+/// however often it is repeated.
+pub fn from_a_copy(pass: &Pass, _out_bytes: usize) -> Vec<Vec<Pass>> {
+    let Pass { source, spare, .. } = pass;
+    let bytes = source.bytes.next_multiple_of(REGISTER_BYTES);
+    let is_repeated = pass.axes.iter().any(|axis| axis.from == 0);
+    if !is_repeated || source.vector_bytes() == source.bytes || bytes > spare.len() {
+        return Vec::new();
+    }
+    let copy = Region { buffer: Buffer::Scratch, offset: spare.start, bytes, is_temporary: true };
+    let spare = spare.start + bytes..spare.end;
+    let first = Pass::new([Axis::new(source.bytes, 1, 1)], (*source, copy), spare.clone());
+    vec![vec![first, Pass { source: copy, spare, ..pass.clone() }]]
+}
+
 /// Rows of an odd pitch take up to 32 shifts, each with its own code. Two passes take fewer: one
 /// moves the rows within small groups, and the other whole groups. The last group may be short.
 pub fn in_groups(pass: &Pass, out_bytes: usize) -> Vec<Vec<Pass>> {
