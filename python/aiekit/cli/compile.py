@@ -1,6 +1,8 @@
 """`aiekit compile`."""
 
-from collections.abc import Sequence
+import gc
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 from typing import Any, get_args
@@ -106,15 +108,16 @@ def command(
     locmap = beside(output, SUFFIX)
     refuse_clashes(file, output, locmap, emit_mlir, xclbin)
     source = Source.read(file)
-    stream = driver.compile(
-        source.text,
-        expanded_mlir=bool(emit_mlir),
-        elf=is_elf,
-        xclbin=bool(xclbin),
-        filename=source.name,
-        on_warning=partial(click.echo, err=True),
-        **options,
-    )
+    with _leaving_garbage():
+        stream = driver.compile(
+            source.text,
+            expanded_mlir=bool(emit_mlir),
+            elf=is_elf,
+            xclbin=bool(xclbin),
+            filename=source.name,
+            on_warning=partial(click.echo, err=True),
+            **options,
+        )
     texts: dict[str, str | bytes] = (
         {locmap: stream.location_map(Path(output).name)} if locmap else {}
     )
@@ -138,6 +141,17 @@ def command(
     if not stream.pdis:
         lines.append("loads no PDI")
     click.echo("\n".join(lines), err="-" in (output, emit_mlir, xclbin))
+
+
+@contextmanager
+def _leaving_garbage() -> Iterator[None]:
+    """Collecting a large module takes a fifth of the run, and the process is about to end."""
+    gc.disable()
+    try:
+        yield
+        gc.freeze()
+    finally:
+        gc.enable()
 
 
 def _describe(elf: Elf, *, has_xclbin: bool) -> str:
