@@ -195,15 +195,15 @@ def round_trips(count: int, words: int) -> txn.Stream:
 
 
 TIME_LINT = """
-import statistics, sys, time
+import sys, time
 from aiekit import txn
 for path in sys.argv[1:]:
     stream, seconds = txn.load(path), []
-    for _ in range(15):
+    for _ in range(40):
         start = time.process_time()
         stream.lint()
         seconds.append(time.process_time() - start)
-    print(statistics.median(seconds))
+    print(min(seconds))
 """
 
 
@@ -215,7 +215,6 @@ def plain_lint_seconds(paths: list[Path], baseline: Path | None) -> list[float]:
 
 
 def times(baseline: Path | None) -> None:
-    race = partial(measure.race, pick=median)
     print("   through   transfers   bytes each   ns/op: baseline   lint   with the design   ratio")
     for through in (hw.CORE, hw.MEM):
         design = txn.Design(relay(through))
@@ -225,7 +224,7 @@ def times(baseline: Path | None) -> None:
             with tempfile.TemporaryDirectory() as folder:
                 stream.save(path := Path(folder, "insts.bin"))
                 [before] = plain_lint_seconds([path], baseline)
-            alone, both = race(15, stream.lint, partial(stream.lint, design=design))
+            alone, both = measure.race(40, stream.lint, partial(stream.lint, design=design))
             old, plain, new = (1e9 * each / len(stream.ops) for each in (before, alone, both))
             figures = f"{old:>17.1f} {plain:>6.1f} {new:>17.1f} {new / old:>7.1f}"
             print(f"{through.name:>10} {2 * count:>11} {4 * words:>12} {figures}")
@@ -233,7 +232,7 @@ def times(baseline: Path | None) -> None:
     for copies in (100, 1_000, 10_000):
         once = relay(hw.MEM)
         writes = txn.Stream(_repeated(once, copies))
-        [seconds] = race(5, partial(txn.Design, writes))
+        [seconds] = measure.race(5, partial(txn.Design, writes))
         print(f"{len(writes.ops):>10} {seconds * 1e9 / len(writes.ops):>30.1f}")
 
 
@@ -255,7 +254,7 @@ def real_times(pairs: list[tuple[str, Path, Path]], baseline: Path | None) -> No
     befores, ratios = plain_lint_seconds([insts for _, _, insts in pairs], baseline), []
     for (_, design, insts), before in zip(pairs, befores, strict=True):
         lint = partial(txn.load(insts).lint, design=design)
-        reading, both = measure.race(9, partial(Choices.read, design), lint, pick=median)
+        reading, both = measure.race(40, partial(Choices.read, design), lint)
         ratios.append(both / (before + reading))
     print("lint with the design / (the baseline's lint + reading the design):")
     print(f"least {min(ratios):.2f}, median {median(ratios):.2f}, most {max(ratios):.2f}")

@@ -84,7 +84,7 @@ def growth(folder: str, label: str, design: Callable[[int], str], tasks: int) ->
     for path in paths:
         path.write_text(design(int(path.stem)), encoding="utf-8")
     command = (sys.executable, "-m", "aiekit", "compile", "--no-expand", "-o", f"{folder}/o")
-    usages = [[process_usage(*command, path, quiet=True) for path in paths] for _ in range(3)]
+    usages = [[process_usage(*command, path, quiet=True) for path in paths] for _ in range(5)]
     idle, small, large = map(min, zip(*usages, strict=True))
     time, memory = ((large[k] - idle[k]) / (small[k] - idle[k]) for k in range(2))
     cost = f"{large.seconds:.1f} s, {large.megabytes:.0f} MB"
