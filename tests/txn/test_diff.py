@@ -219,3 +219,10 @@ def test_real_streams_equal_their_other_version_without_padding(corpus):
         compact = replace(stream.header, major=1, minor=0)
         assert stream.diff(build(plain, compact)) == []
         assert stream.diff(build(plain[1:], compact))
+
+
+@pytest.mark.parametrize("address", [0x1A0636, 0x1A0634, 0x1F00000])
+def test_a_block_of_one_word_is_a_write_even_where_no_register_is(address):
+    block = build([ops.BlockWrite(address, (3,))])
+    assert block.diff(build([ops.Write32(address, 3)])) == []
+    assert block.diff(build([ops.Write32(address, 4)])) != []

@@ -194,6 +194,7 @@ impl Observer for Recorder {
         };
         if !replayed {
             let op = match at.op {
+                Op::BlockWrite { addr, data: &[val], .. } => Op::Write { addr: addr.into(), val },
                 Op::BlockWrite { addr, data, .. } => Op::BlockWrite { addr, col: 0, row: 0, data },
                 op => op,
             };
