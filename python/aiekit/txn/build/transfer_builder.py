@@ -62,7 +62,8 @@ class TransferBuilder:
         controller_id: int | None = None,
         design: Designs | None = None,
     ) -> None:
-        self._scheduler = _native.Scheduler(hw.device(device).name, flow, controller_id)
+        array = hw.device(device)
+        self._scheduler = _native.Scheduler(array.name, flow, controller_id)
         self._raw, self._flow = Builder(device), flow
         self._name = os.urandom(8)
         self._tickets: set[Ticket] = set()
@@ -72,7 +73,7 @@ class TransferBuilder:
         """By the op of each push. It only grows, so finished streams can share it."""
         self._routing = None if design is None else Routing(design)
         for tile, bd in set(self._routing.used_bds()) if self._routing else ():
-            if tile.col < self._raw.finish().header.num_cols:
+            if tile.col < array.cols:
                 self.reserve(col=tile.col, row=tile.row, bd=bd)
 
     def __copy__(self) -> Self:
